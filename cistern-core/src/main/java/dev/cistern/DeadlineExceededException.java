@@ -1,0 +1,15 @@
+package dev.cistern;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The current {@link Deadline} expired. If that ended a wait for a pool, the cause is the {@link
+ * PoolUnavailableException} that names the holders.
+ */
+public final class DeadlineExceededException extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+
+  DeadlineExceededException(String message, @Nullable Throwable cause) {
+    super(message, cause);
+  }
+}

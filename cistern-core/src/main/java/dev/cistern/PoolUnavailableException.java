@@ -1,0 +1,44 @@
+package dev.cistern;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A pool or bulkhead had nothing to lend. The message says who holds the resources and what the
+ * likely cause is. If opening has been failing, the last failure is the cause.
+ */
+public final class PoolUnavailableException extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+
+  /** Why nothing was lent. */
+  public enum Reason {
+    /** The wait ran out. */
+    TIMEOUT,
+    /** As many borrowers as are allowed were waiting already. */
+    QUEUE_FULL,
+    /** The pool has no resource at all, and opening one fails. */
+    CANNOT_OPEN,
+    /** The pool is closed. */
+    CLOSED
+  }
+
+  private final Reason reason;
+  private final transient @Nullable List<Holder> holders;
+
+  PoolUnavailableException(
+      Reason reason, String message, List<Holder> holders, @Nullable Throwable cause) {
+    super(message, cause);
+    this.reason = reason;
+    this.holders = holders;
+  }
+
+  /** Returns why nothing was lent. */
+  public Reason reason() {
+    return reason;
+  }
+
+  /** Returns who held the resources, the longest-held first; empty after deserialization. */
+  public List<Holder> holders() {
+    return holders == null ? List.of() : holders;
+  }
+}
