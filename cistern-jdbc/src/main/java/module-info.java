@@ -1,0 +1,13 @@
+import org.jspecify.annotations.NullMarked;
+
+/** A JDBC connection pool. */
+@NullMarked
+module dev.cistern.jdbc {
+  requires transitive dev.cistern;
+  requires transitive java.sql;
+  requires java.management;
+  requires java.naming;
+  requires org.slf4j;
+
+  exports dev.cistern.jdbc;
+}
