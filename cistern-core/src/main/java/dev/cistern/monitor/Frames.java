@@ -1,0 +1,75 @@
+package dev.cistern.monitor;
+
+import java.util.List;
+import java.util.regex.Pattern;
+
+/** Tells whose code a stack frame is, by the name of its class. */
+public final class Frames {
+  private static final Pattern CISTERN =
+      Pattern.compile(
+          "dev\\.cistern\\.([A-Z]|(buffer|monitor|time|jdbc|http|spring|junit|micrometer)\\.).*");
+  private static final Pattern TEST = Pattern.compile("[^$]*(Test|Tests|IT)(\\$.*)?");
+  private static final List<String> MIGRATION_TOOLS = List.of("org.flywaydb.", "liquibase.");
+  private static final List<String> FRAMEWORKS =
+      List.of(
+          "java.",
+          "javax.",
+          "jakarta.",
+          "jdk.",
+          "sun.",
+          "com.sun.",
+          "kotlin.",
+          "kotlinx.",
+          "scala.",
+          "groovy.",
+          "org.codehaus.groovy.",
+          "org.springframework.",
+          "org.aspectj.",
+          "org.hibernate.",
+          "org.eclipse.persistence.",
+          "com.querydsl.",
+          "org.jooq.",
+          "org.jdbi.",
+          "org.mybatis.",
+          "org.apache.ibatis.",
+          "org.jetbrains.exposed.",
+          "org.apache.commons.dbutils.",
+          "org.apache.hc.",
+          "feign.",
+          "io.github.resilience4j.",
+          "io.micrometer.",
+          "io.opentelemetry.",
+          "net.ttddyy.",
+          "com.p6spy.",
+          "org.junit.",
+          "org.assertj.");
+
+  private Frames() {}
+
+  static boolean isCistern(String className) {
+    return CISTERN.matcher(className).matches() && !TEST.matcher(className).matches();
+  }
+
+  /** Returns whether this is application code: not Cistern, the JDK, a framework or a proxy. */
+  public static boolean isApplication(String className) {
+    return !isCistern(className)
+        && FRAMEWORKS.stream().noneMatch(className::startsWith)
+        && !isMigrationTool(className)
+        && !className.contains("CGLIB$$")
+        && !className.contains("$HibernateProxy")
+        && !className.contains(".$Proxy");
+  }
+
+  /** These hold one connection idle, for its lock, for as long as a migration runs on another. */
+  public static boolean isMigrationTool(String className) {
+    return MIGRATION_TOOLS.stream().anyMatch(className::startsWith);
+  }
+
+  /** Words a frame as {@code OrderDao.find(OrderDao.java:31)}. */
+  public static String format(StackTraceElement frame) {
+    String type = frame.getClassName().substring(frame.getClassName().lastIndexOf('.') + 1);
+    return new StackTraceElement(
+            type, frame.getMethodName(), frame.getFileName(), frame.getLineNumber())
+        .toString();
+  }
+}

@@ -1,0 +1,27 @@
+package dev.cistern.time;
+
+import dev.cistern.Registration;
+import java.util.concurrent.Executor;
+
+/** The one seam through which time and threads enter. Tests replace it. */
+public interface Scheduler extends Executor {
+  /** Returns the real clock and the threads that all pools share. */
+  static Scheduler system() {
+    return SharedThreads.INSTANCE;
+  }
+
+  long nanoTime();
+
+  /** Runs a task later on the timer thread. It must be quick, and call no user code. */
+  Registration schedule(long delay, Runnable task);
+
+  /** Runs a task that may block, now, on a worker thread. */
+  @Override
+  void execute(Runnable task);
+
+  /** Parks the current thread for at most that long. May return early. */
+  void park(long nanos);
+
+  /** Counts a pool as open until the registration is cancelled. The last one ends idle threads. */
+  Registration retain();
+}

@@ -1,0 +1,131 @@
+package dev.cistern.time;
+
+import dev.cistern.Registration;
+import java.security.PrivilegedAction;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * The real clock, one timer thread, and as many workers as there are calls in flight. All are
+ * daemons that end when idle, and inherit nothing from the thread that happened to start them, so
+ * they pin no application's class loader.
+ */
+final class SharedThreads implements Scheduler {
+  static final SharedThreads INSTANCE = new SharedThreads();
+
+  private static final long KEEP_ALIVE = Nanos.SECOND;
+  private static final long JOIN_LIMIT = 200 * Nanos.MILLI;
+
+  private final AtomicInteger openPools = new AtomicInteger();
+  private final AtomicInteger workerNumber = new AtomicInteger();
+  private final Set<Thread> liveWorkers = ConcurrentHashMap.newKeySet();
+  private final Timer timer = new Timer(task -> newThread("cistern-timer", task));
+  private final ThreadPoolExecutor workers =
+      new ThreadPoolExecutor(
+          0,
+          Integer.MAX_VALUE,
+          KEEP_ALIVE,
+          TimeUnit.NANOSECONDS,
+          new SynchronousQueue<>(),
+          this::newWorker);
+
+  private SharedThreads() {}
+
+  @Override
+  public long nanoTime() {
+    return System.nanoTime();
+  }
+
+  @Override
+  public Registration schedule(long delay, Runnable task) {
+    return timer.schedule(delay, task);
+  }
+
+  @Override
+  public void execute(Runnable task) {
+    workers.execute(task);
+  }
+
+  @Override
+  public void park(long nanos) {
+    if (nanos == Nanos.FOREVER) {
+      LockSupport.park(this);
+    } else {
+      LockSupport.parkNanos(this, nanos);
+    }
+  }
+
+  @Override
+  public Registration retain() {
+    if (openPools.getAndIncrement() == 0) {
+      workers.setKeepAliveTime(KEEP_ALIVE, TimeUnit.NANOSECONDS);
+    }
+    AtomicBoolean held = new AtomicBoolean(true);
+    return () -> {
+      boolean first = held.getAndSet(false);
+      if (first && openPools.decrementAndGet() == 0) {
+        endIdleThreads();
+      }
+      return first;
+    };
+  }
+
+  private void endIdleThreads() {
+    List<Thread> ending = new ArrayList<>(liveWorkers);
+    ending.remove(Thread.currentThread());
+    workers.setKeepAliveTime(1, TimeUnit.NANOSECONDS);
+    Thread timerThread = timer.stopIfIdle();
+    if (timerThread != null) {
+      ending.add(timerThread);
+    }
+    long start = nanoTime();
+    try {
+      for (Thread thread : ending) {
+        TimeUnit.NANOSECONDS.timedJoin(thread, Nanos.left(JOIN_LIMIT, start, nanoTime()));
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    } finally {
+      workers.setKeepAliveTime(KEEP_ALIVE, TimeUnit.NANOSECONDS);
+    }
+  }
+
+  private Thread newWorker(Runnable task) {
+    return newThread(
+        "cistern-worker-" + workerNumber.incrementAndGet(),
+        () -> {
+          liveWorkers.add(Thread.currentThread());
+          try {
+            task.run();
+          } finally {
+            liveWorkers.remove(Thread.currentThread());
+          }
+        });
+  }
+
+  // On JDK 17 a new thread keeps the protection domains, and so the class loaders, of every caller
+  // on the stack. Only doPrivileged prevents that.
+  @SuppressWarnings("removal")
+  private static Thread newThread(String name, Runnable task) {
+    PrivilegedAction<Thread> create =
+        () -> {
+          ThreadGroup root = Thread.currentThread().getThreadGroup();
+          while (root.getParent() != null) {
+            root = root.getParent();
+          }
+          Thread thread = new Thread(root, task, name, 0, false);
+          thread.setDaemon(true);
+          thread.setContextClassLoader(SharedThreads.class.getClassLoader());
+          return thread;
+        };
+    return java.security.AccessController.doPrivileged(create);
+  }
+}
