@@ -1,0 +1,13 @@
+package dev.cistern.jdbc;
+
+/** The mode of a pooler, such as PgBouncer, between this pool and the database. */
+public enum Pooler {
+  /** The pool connects to the database itself. */
+  NONE,
+  /** A connection keeps one server session for as long as it is open. */
+  SESSION,
+  /** Each transaction may run in another server session. */
+  TRANSACTION,
+  /** Each statement may run in another server session, and there are no transactions. */
+  STATEMENT
+}

@@ -1,0 +1,61 @@
+package dev.cistern.jdbc.config;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Properties;
+import java.util.TreeMap;
+
+/** Applies {@link Properties} in HikariCP's format to a data source. */
+public final class PropertiesLoader {
+  /** What to do about a setting for HikariCP's metrics. */
+  public static final String USE_MICROMETER =
+      "Add cistern-micrometer and bind CisternMetrics to your registry, or use addListener.";
+
+  private static final String DRIVER_PREFIX = "dataSource.";
+
+  private static final Map<String, String> REPLACED =
+      Map.of(
+          "metricstrackerfactory",
+          USE_MICROMETER,
+          "exceptionoverride",
+          "Implement dev.cistern.jdbc.EvictionRule, and set evictionRule.");
+
+  private PropertiesLoader() {}
+
+  /** Sets each property through the bean's setter, and adds the driver's to the draft. */
+  public static void load(Properties properties, Object target, Draft draft) {
+    Bean bean = new Bean(target, "");
+    Map<String, Map.Entry<String, Object>> seen = new HashMap<>();
+    for (Map.Entry<String, Object> entry : entries(properties).entrySet()) {
+      String key = entry.getKey().strip();
+      Object value = entry.getValue();
+      if (key.regionMatches(true, 0, DRIVER_PREFIX, 0, DRIVER_PREFIX.length())) {
+        draft.addDriverProperties(Map.of(key.substring(DRIVER_PREFIX.length()), value));
+        continue;
+      }
+      String folded = Spelling.fold(key);
+      if (folded.isEmpty() && value.toString().isBlank()) {
+        continue;
+      }
+      if (REPLACED.containsKey(folded)) {
+        throw draft.invalid(key + " takes a type of HikariCP's. " + REPLACED.get(folded));
+      }
+      String meaning = bean.identify(key);
+      Map.Entry<String, Object> rival =
+          seen.put(meaning.equals("url") ? "jdbcurl" : meaning, entry);
+      if (rival != null && !rival.getValue().equals(value)) {
+        throw draft.invalid(
+            "%s and %s are one setting, with two values. Remove one."
+                .formatted(rival.getKey(), key));
+      }
+      bean.set(key, value);
+    }
+  }
+
+  /** Leaves out defaults, as HikariCP does. The order makes failures repeatable. */
+  private static Map<String, Object> entries(Properties properties) {
+    Map<String, Object> entries = new TreeMap<>();
+    properties.forEach((key, value) -> entries.put(key.toString(), value));
+    return entries;
+  }
+}

@@ -1,0 +1,50 @@
+package dev.cistern.jdbc.config;
+
+import dev.cistern.jdbc.CredentialsProvider;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where connections come from: the first that is set of the instance, its class, the URL and the
+ * JNDI name.
+ *
+ * @param credentials follows later changes of the user name and password
+ */
+public record Source(
+    @Nullable DataSource instance,
+    @Nullable String dataSourceClassName,
+    @Nullable String url,
+    @Nullable String driverClassName,
+    @Nullable String jndiName,
+    Map<String, Object> properties,
+    CredentialsProvider credentials) {
+
+  static Source of(Draft draft) {
+    Map<String, Object> properties = new HashMap<>();
+    draft.driverProperties().forEach((name, value) -> properties.put(name.toString(), value));
+    return new Source(
+        draft.find(Property.DATA_SOURCE),
+        draft.text(Property.DATA_SOURCE_CLASS_NAME),
+        draft.text(Property.JDBC_URL),
+        draft.text(Property.DRIVER_CLASS_NAME),
+        draft.text(Property.DATA_SOURCE_JNDI),
+        Map.copyOf(properties),
+        Objects.requireNonNullElse(
+            draft.find(Property.CREDENTIALS_PROVIDER), () -> draft.get(Property.CREDENTIALS)));
+  }
+
+  /** Describes the source without its secrets. */
+  @Override
+  public String toString() {
+    if (instance != null) {
+      return instance.getClass().getName();
+    }
+    if (dataSourceClassName != null) {
+      return dataSourceClassName;
+    }
+    return url != null ? Secrets.maskUrl(url) : "JNDI name " + jndiName;
+  }
+}
