@@ -1,0 +1,5 @@
+/** Finds a pool's size by measuring. */
+@NullMarked
+package dev.cistern.cli.bench;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,62 @@
+package dev.cistern.cli.database;
+
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** An open connection on which the tool asks questions. It sets nothing in the session. */
+public record Server(Connection connection, Duration timeout) {
+  /** Questions to a server. */
+  public interface Reading<T> {
+    T from(Server server) throws SQLException;
+  }
+
+  /** Turns the current row into a value. */
+  public interface Row<T> {
+    T read(ResultSet row) throws SQLException;
+  }
+
+  /** The kinds of server whose limits and sessions the tool can read. */
+  public enum Kind {
+    POSTGRESQL,
+    MARIADB
+  }
+
+  /** Returns the server's product name and version. */
+  public String product() throws SQLException {
+    return connection.getMetaData().getDatabaseProductName()
+        + " "
+        + connection.getMetaData().getDatabaseProductVersion().split("[ -]", 2)[0];
+  }
+
+  public Optional<Kind> kind() throws SQLException {
+    return switch (connection.getMetaData().getDatabaseProductName()) {
+      case "PostgreSQL" -> Optional.of(Kind.POSTGRESQL);
+      case "MariaDB", "MySQL" -> Optional.of(Kind.MARIADB);
+      default -> Optional.empty();
+    };
+  }
+
+  public <T> List<T> rows(String sql, Row<T> reader) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      // Once the tool has given up, the query should stop on the server too.
+      statement.setQueryTimeout((int) timeout.toSeconds() + 1);
+      try (ResultSet rows = statement.executeQuery(sql)) {
+        List<T> values = new ArrayList<>();
+        while (rows.next()) {
+          values.add(reader.read(rows));
+        }
+        return values;
+      }
+    }
+  }
+
+  public <T> T row(String sql, Row<T> reader) throws SQLException {
+    return rows(sql, reader).get(0);
+  }
+}
