@@ -1,0 +1,47 @@
+package dev.cistern;
+
+/**
+ * A cap on open resources that several pools share, such as one pool for each tenant or host. Give
+ * it to each with {@link Pool.Builder#budget}.
+ *
+ * <p>When it is used up, idle resources of quiet pools give way to busy ones, busy pools tend to
+ * equal shares, and more pools than places take turns. A lent resource is never taken back. The
+ * budget overrides {@code minIdle}.
+ */
+public final class Budget {
+  final Permits permits;
+  private final int maxSize;
+
+  private Budget(int maxSize) {
+    this.maxSize = maxSize;
+    this.permits = new Permits(maxSize);
+  }
+
+  /**
+   * Returns a budget of that many resources.
+   *
+   * @throws IllegalArgumentException if it is less than 1
+   */
+  public static Budget of(int maxSize) {
+    if (maxSize < 1) {
+      throw new IllegalArgumentException(
+          "A budget of %d resources could lend nothing. Give it 1 or more.".formatted(maxSize));
+    }
+    return new Budget(maxSize);
+  }
+
+  /** Returns the cap. */
+  public int maxSize() {
+    return maxSize;
+  }
+
+  /** Returns how many resources the pools have now: idle, lent, opening or closing. */
+  public int used() {
+    return maxSize - permits.free();
+  }
+
+  @Override
+  public String toString() {
+    return "Budget[" + used() + " of " + maxSize + " used]";
+  }
+}

@@ -1,0 +1,518 @@
+package dev.cistern;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import com.google.errorprone.annotations.MustBeClosed;
+import dev.cistern.Settings.Terms;
+import dev.cistern.time.Scheduler;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lends costly objects to one borrower at a time.
+ *
+ * <pre>{@code
+ * Pool<Parser> pool = Pool.builder(Parser::new).name("parsers").maxSize(8).build();
+ * Tree tree = pool.use(parser -> parser.parse(text));
+ * }</pre>
+ *
+ * <p>A pool is thread-safe. Creating, validating or returning a resource <i>happens-before</i> the
+ * next borrow of it returns. A borrower never runs {@code create}, {@code validate} or {@code
+ * destroy}, so none of them can keep it past its wait, which also ends at the current {@link
+ * Deadline}.
+ *
+ * @param <T> the resource
+ */
+public final class Pool<T> implements Monitored, AutoCloseable {
+  private final Lender<T> lender;
+  private final Engine<T> engine;
+  private final ReentrantLock configuring = new ReentrantLock();
+  private Builder<T> configuration; // Guarded by configuring.
+  private volatile Registration listing = () -> false;
+
+  private Pool(Engine<T> engine, Builder<T> configuration) {
+    this.engine = engine;
+    this.lender = new Lender<>(engine, engine.lifecycle, engine.slots, engine.returns);
+    this.configuration = configuration;
+  }
+
+  /** Returns a builder of a pool of what the lifecycle creates. */
+  public static <T> Builder<T> builder(Lifecycle<T> lifecycle) {
+    return new Builder<>(Objects.requireNonNull(lifecycle, "lifecycle"));
+  }
+
+  /**
+   * Borrows a resource, applies the work to it and returns it, however the work ends.
+   *
+   * @throws PoolUnavailableException if no resource can be had
+   * @throws DeadlineExceededException if the current deadline ends the wait
+   */
+  @CanIgnoreReturnValue
+  public <R extends @Nullable Object, E extends Exception> R use(Use<T, R, E> work)
+      throws E, InterruptedException {
+    try (Lease<T> lease = borrow()) {
+      return work.apply(lease.get());
+    }
+  }
+
+  /**
+   * Borrows a resource, waiting up to the pool's {@code maxWait}.
+   *
+   * @throws PoolUnavailableException if no resource can be had
+   * @throws DeadlineExceededException if the current deadline ends the wait
+   * @throws InterruptedException if the thread is interrupted on entry or while waiting
+   */
+  @MustBeClosed
+  public Lease<T> borrow() throws InterruptedException {
+    return Objects.requireNonNull(lend(Lender.DEFAULT_WAIT, /* explain= */ true));
+  }
+
+  /** Like {@link #borrow()}, with a wait of its own. */
+  @MustBeClosed
+  public Lease<T> borrow(Duration maxWait) throws InterruptedException {
+    return Objects.requireNonNull(lend(SettingChecks.waitOf(maxWait), /* explain= */ true));
+  }
+
+  /**
+   * Borrows a resource if one is ready now. On a miss it starts to open or validate one, for the
+   * next try. A miss is not counted as a timeout.
+   *
+   * @throws PoolUnavailableException if the pool is closed
+   */
+  public Optional<Lease<T>> tryBorrow() {
+    try {
+      return Optional.ofNullable(lender.lend(0, /* explain= */ false));
+    } catch (InterruptedException e) {
+      throw new AssertionError("A borrow that does not wait was interrupted", e);
+    }
+  }
+
+  /**
+   * Like {@link #borrow(Duration)}, but returns empty if the wait or the current deadline runs out
+   * or the borrower is refused.
+   *
+   * @throws PoolUnavailableException if the pool is closed
+   */
+  public Optional<Lease<T>> tryBorrow(Duration maxWait) throws InterruptedException {
+    return Optional.ofNullable(lend(SettingChecks.waitOf(maxWait), /* explain= */ false));
+  }
+
+  /**
+   * Waits until {@code minIdle} resources are open, and at least one. Use it to fail at start-up
+   * rather than on the first request.
+   *
+   * @throws PoolUnavailableException if they are not open in time, with the last failure as cause
+   * @throws DeadlineExceededException if the current deadline ends the wait
+   */
+  public void awaitReady(Duration maxWait) throws InterruptedException {
+    engine.queue.awaitReady(SettingChecks.waitOf(maxWait));
+  }
+
+  /**
+   * Changes {@code maxSize}. On shrinking, idle resources go now and lent ones as they return; a
+   * larger {@code minIdle} counts as the new size.
+   */
+  public void resize(int maxSize) {
+    reconfigure(builder -> builder.maxSize(maxSize));
+  }
+
+  /**
+   * Changes settings while the pool runs: all of the changes or, if one is bad, none.
+   *
+   * @throws IllegalArgumentException for a bad value, or an attempt to set the name, budget, group,
+   *     executor or a listener
+   */
+  public void reconfigure(Consumer<Builder<T>> changes) {
+    configuring.lock();
+    try {
+      Builder<T> changed = configuration.copySettings();
+      changes.accept(changed);
+      engine.apply(changed.checkChangesFrom(configuration));
+      configuration = changed.copySettings();
+    } finally {
+      configuring.unlock();
+    }
+  }
+
+  /** Has every present resource validated before it is lent again, as after one was found dead. */
+  public void suspectAll() {
+    engine.change(engine.checker::suspectAll);
+  }
+
+  /** Replaces every present resource: idle ones now, lent ones when they return. */
+  public void retireAll() {
+    engine.change(() -> engine.retireAll(DestroyReason.RETIRED));
+  }
+
+  /** Stops lending and opening until {@link #resume}. Borrowers wait, within their usual limits. */
+  public void suspend() {
+    engine.setSuspended(true);
+  }
+
+  /** Undoes {@link #suspend}. */
+  public void resume() {
+    engine.setSuspended(false);
+  }
+
+  @Override
+  public String name() {
+    return engine.settings.name();
+  }
+
+  /** Returns a snapshot of the counts; of the whole group, if the pool is in one. */
+  @Override
+  public PoolStats stats() {
+    return engine.group.stats();
+  }
+
+  @Override
+  public List<Holder> holders() {
+    return PoolGroup.holdersOf(List.of(engine));
+  }
+
+  /** Sends events to the listener; those of the whole group, if the pool is in one. */
+  @Override
+  public Registration addListener(PoolListener listener) {
+    return engine.group.addListener(listener);
+  }
+
+  /** Closes with no grace: lent resources are aborted and destroyed at once. */
+  @Override
+  public void close() {
+    close(Duration.ZERO);
+  }
+
+  /**
+   * Stops lending, refuses the waiters, and gives borrowers the grace period to return what they
+   * hold. Then it aborts what is still lent, and returns when everything is destroyed or has had
+   * {@code validationTimeout} for that. An interrupt ends the grace period.
+   */
+  public void close(Duration grace) {
+    engine.close(SettingChecks.waitOf(grace));
+    engine.group.leave(engine);
+    listing.cancel();
+  }
+
+  @Override
+  public String toString() {
+    return engine.settings.subject() + ": " + stats();
+  }
+
+  void fillWith(T token) {
+    engine.fillWith(token);
+  }
+
+  private @Nullable Lease<T> lend(long maxWait, boolean explain) throws InterruptedException {
+    if (Thread.interrupted()) {
+      throw new InterruptedException();
+    }
+    return lender.lend(maxWait, explain);
+  }
+
+  /**
+   * The settings of a {@link Pool}. They are checked together, in {@link #build}.
+   *
+   * @param <T> the resource
+   */
+  public static final class Builder<T> {
+    private static final Duration NO_LIMIT = ChronoUnit.FOREVER.getDuration();
+    private static final AtomicInteger UNNAMED = new AtomicInteger();
+
+    private final Lifecycle<T> lifecycle;
+    private final List<PoolListener> listeners = new ArrayList<>(0);
+    private @Nullable String name;
+    private int maxSize = 10;
+    private int minIdle;
+    private int maxWaiters = Integer.MAX_VALUE;
+    private Duration maxWait = Duration.ofSeconds(30);
+    private Duration createTimeout = Duration.ofSeconds(30);
+    private Duration validationTimeout = Duration.ofSeconds(5);
+    private Duration validateAfterIdle = Duration.ofMillis(500);
+    private Duration idleTimeout = Duration.ofMinutes(10);
+    private Duration maxLifetime = NO_LIMIT;
+    private Duration keepAlive = NO_LIMIT;
+    private Duration leakThreshold = Duration.ofMinutes(1);
+    private Duration reclaimAfter = NO_LIMIT;
+    private BorrowTraces borrowTraces = BorrowTraces.SAMPLED;
+    private boolean failFast;
+    private @Nullable Budget budget;
+    private @Nullable PoolGroup group;
+    private @Nullable Executor executor;
+    Terms terms = Terms.POOL;
+    Scheduler scheduler = Scheduler.system();
+
+    private Builder(Lifecycle<T> lifecycle) {
+      this.lifecycle = lifecycle;
+    }
+
+    /** The name in messages and metrics. Default: "pool-" and a number. */
+    @CanIgnoreReturnValue
+    public Builder<T> name(String name) {
+      this.name = Objects.requireNonNull(name, "name");
+      return this;
+    }
+
+    /** The most resources that exist at once: idle, lent, opening or closing. Default: 10. */
+    @CanIgnoreReturnValue
+    public Builder<T> maxSize(int maxSize) {
+      this.maxSize = maxSize;
+      return this;
+    }
+
+    /** How many idle resources are kept ready, within {@link #maxSize}. Default: 0. */
+    @CanIgnoreReturnValue
+    public Builder<T> minIdle(int minIdle) {
+      this.minIdle = minIdle;
+      return this;
+    }
+
+    /**
+     * How many borrowers may queue; more are refused at once. As many as there are unlent places
+     * may always wait for them to be filled. Default: no cap.
+     */
+    @CanIgnoreReturnValue
+    public Builder<T> maxWaiters(int maxWaiters) {
+      this.maxWaiters = maxWaiters;
+      return this;
+    }
+
+    /** How long a borrower waits. Default: 30 s. */
+    @CanIgnoreReturnValue
+    public Builder<T> maxWait(Duration maxWait) {
+      this.maxWait = Objects.requireNonNull(maxWait, "maxWait");
+      return this;
+    }
+
+    /** How long one attempt to open a resource may take. Default: 30 s. */
+    @CanIgnoreReturnValue
+    public Builder<T> createTimeout(Duration createTimeout) {
+      this.createTimeout = Objects.requireNonNull(createTimeout, "createTimeout");
+      return this;
+    }
+
+    /** How long validating a resource may take, and destroying one. Default: 5 s. */
+    @CanIgnoreReturnValue
+    public Builder<T> validationTimeout(Duration validationTimeout) {
+      this.validationTimeout = Objects.requireNonNull(validationTimeout, "validationTimeout");
+      return this;
+    }
+
+    /**
+     * A resource that was unused this long is validated before it is lent. With zero, every borrow
+     * waits for a validation. Default: 500 ms.
+     */
+    @CanIgnoreReturnValue
+    public Builder<T> validateAfterIdle(Duration validateAfterIdle) {
+      this.validateAfterIdle = Objects.requireNonNull(validateAfterIdle, "validateAfterIdle");
+      return this;
+    }
+
+    /**
+     * A resource that was unused this long is destroyed, down to {@link #minIdle}. Default: 10 min.
+     */
+    @CanIgnoreReturnValue
+    public Builder<T> idleTimeout(Duration idleTimeout) {
+      this.idleTimeout = Objects.requireNonNull(idleTimeout, "idleTimeout");
+      return this;
+    }
+
+    /**
+     * A resource this old is destroyed once it is idle. Each loses a random part of up to a fifth,
+     * so that they do not all go at once. Default: none.
+     */
+    @CanIgnoreReturnValue
+    public Builder<T> maxLifetime(Duration maxLifetime) {
+      this.maxLifetime = Objects.requireNonNull(maxLifetime, "maxLifetime");
+      return this;
+    }
+
+    /** An idle resource is validated at least this often. Default: none. */
+    @CanIgnoreReturnValue
+    public Builder<T> keepAlive(Duration keepAlive) {
+      this.keepAlive = Objects.requireNonNull(keepAlive, "keepAlive");
+      return this;
+    }
+
+    /**
+     * A lease held this long is reported as a leak, unless its resource is busy. Default: 1 min.
+     */
+    @CanIgnoreReturnValue
+    public Builder<T> leakThreshold(Duration leakThreshold) {
+      this.leakThreshold = Objects.requireNonNull(leakThreshold, "leakThreshold");
+      return this;
+    }
+
+    /**
+     * A lease held this long is taken back, and its resource aborted and destroyed, even if it is
+     * in use. Default: never.
+     */
+    @CanIgnoreReturnValue
+    public Builder<T> reclaimAfter(Duration reclaimAfter) {
+      this.reclaimAfter = Objects.requireNonNull(reclaimAfter, "reclaimAfter");
+      return this;
+    }
+
+    /** Which borrows record their stack. Default: {@link BorrowTraces#SAMPLED}. */
+    @CanIgnoreReturnValue
+    public Builder<T> borrowTraces(BorrowTraces borrowTraces) {
+      this.borrowTraces = Objects.requireNonNull(borrowTraces, "borrowTraces");
+      return this;
+    }
+
+    /**
+     * Whether to refuse borrowers at once while the pool has no resource and opening fails. It
+     * keeps trying in the background. Default: off.
+     */
+    @CanIgnoreReturnValue
+    public Builder<T> failFast(boolean failFast) {
+      this.failFast = failFast;
+      return this;
+    }
+
+    /** A cap that this pool shares with others. Default: none. */
+    @CanIgnoreReturnValue
+    public Builder<T> budget(Budget budget) {
+      this.budget = Objects.requireNonNull(budget, "budget");
+      return this;
+    }
+
+    /** Makes this pool report as part of a group. Default: it reports by itself. */
+    @CanIgnoreReturnValue
+    public Builder<T> group(PoolGroup group) {
+      this.group = Objects.requireNonNull(group, "group");
+      return this;
+    }
+
+    /**
+     * What runs create, validate and destroy. It must start each task at once, on another thread.
+     * Default: daemon threads that all pools share.
+     */
+    @CanIgnoreReturnValue
+    public Builder<T> executor(Executor executor) {
+      this.executor = Objects.requireNonNull(executor, "executor");
+      return this;
+    }
+
+    /** Adds a listener, which hears the pool from its first event. */
+    @CanIgnoreReturnValue
+    public Builder<T> listener(PoolListener listener) {
+      listeners.add(Objects.requireNonNull(listener, "listener"));
+      return this;
+    }
+
+    /**
+     * The words that messages use, for a layer whose users never see this builder.
+     *
+     * @param noun what a resource is called after "a", such as "connection"
+     * @param sizeSetting what they call {@link #maxSize}
+     * @param leakAdvice a sentence that tells them how to mend a leak
+     */
+    @CanIgnoreReturnValue
+    public Builder<T> terms(String noun, String sizeSetting, String leakAdvice) {
+      this.terms =
+          new Terms(
+              terms.kind(),
+              Objects.requireNonNull(noun, "noun"),
+              Objects.requireNonNull(sizeSetting, "sizeSetting"),
+              Objects.requireNonNull(leakAdvice, "leakAdvice"));
+      return this;
+    }
+
+    /**
+     * Returns a running pool, which opens its {@link #minIdle} resources in the background.
+     *
+     * @throws IllegalArgumentException for a bad setting, with its name, value and fix
+     */
+    public Pool<T> build() {
+      Builder<T> kept = copySettings();
+      if (kept.name == null) {
+        kept.name = "pool-" + UNNAMED.incrementAndGet();
+      }
+      Settings settings = kept.check(/* sizes= */ true);
+      PoolGroup reporting = group == null ? new PoolGroup(scheduler) : group;
+      listeners.forEach(reporting.listeners::add);
+      Executor calls = executor == null ? scheduler : executor;
+      Engine<T> engine = new Engine<>(lifecycle, settings, scheduler, calls, reporting, budget);
+      Pool<T> pool = new Pool<>(engine, kept);
+      reporting.join(engine);
+      if (group == null) {
+        pool.listing = Pools.register(pool);
+      }
+      if (minIdle > 0) {
+        engine.dispatch();
+      }
+      return pool;
+    }
+
+    private Settings checkChangesFrom(Builder<T> before) {
+      if (!Objects.equals(name, before.name)
+          || budget != null
+          || group != null
+          || executor != null
+          || !listeners.isEmpty()) {
+        throw new IllegalArgumentException(
+            terms.subject(String.valueOf(before.name))
+                + ": name, budget, group, executor and listener cannot be reconfigured. Set them before build(), or call addListener.");
+      }
+      return check(/* sizes= */ minIdle != before.minIdle);
+    }
+
+    private Settings check(boolean sizes) {
+      String poolName = Objects.requireNonNull(name);
+      SettingChecks check = new SettingChecks(terms.subject(poolName));
+      check.notBlank("name", poolName);
+      check.atLeast(1, terms.sizeSetting(), maxSize);
+      if (sizes && minIdle > maxSize) {
+        throw check.bad(
+            "minIdle is %d but maxSize is %d. Lower minIdle to %d or less, or raise maxSize."
+                .formatted(minIdle, maxSize, maxSize));
+      }
+      return new Settings(
+          poolName,
+          terms,
+          maxSize,
+          check.atLeast(0, "minIdle", minIdle),
+          check.atLeast(0, "maxWaiters", maxWaiters),
+          check.notNegative("maxWait", maxWait),
+          check.positive("createTimeout", createTimeout),
+          check.positive("validationTimeout", validationTimeout),
+          check.notNegative("validateAfterIdle", validateAfterIdle),
+          check.notNegative("idleTimeout", idleTimeout),
+          check.positive("maxLifetime", maxLifetime),
+          check.positive("keepAlive", keepAlive),
+          check.positive("leakThreshold", leakThreshold),
+          check.positive("reclaimAfter", reclaimAfter),
+          borrowTraces,
+          failFast);
+    }
+
+    private Builder<T> copySettings() {
+      Builder<T> copy = new Builder<>(lifecycle);
+      copy.name = name;
+      copy.terms = terms;
+      copy.maxSize = maxSize;
+      copy.minIdle = minIdle;
+      copy.maxWaiters = maxWaiters;
+      copy.maxWait = maxWait;
+      copy.createTimeout = createTimeout;
+      copy.validationTimeout = validationTimeout;
+      copy.validateAfterIdle = validateAfterIdle;
+      copy.idleTimeout = idleTimeout;
+      copy.maxLifetime = maxLifetime;
+      copy.keepAlive = keepAlive;
+      copy.leakThreshold = leakThreshold;
+      copy.reclaimAfter = reclaimAfter;
+      copy.borrowTraces = borrowTraces;
+      copy.failFast = failFast;
+      return copy;
+    }
+  }
+}
