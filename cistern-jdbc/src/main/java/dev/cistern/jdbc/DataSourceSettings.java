@@ -598,6 +598,7 @@ public abstract class DataSourceSettings {
    * @deprecated They tune the checks of {@link #setHealthCheckRegistry}.
    */
   @Deprecated
+  @SuppressWarnings("InlineMeSuggester") // The warning belongs here, not in callers.
   public void setHealthCheckProperties(Properties properties) {
     LoggerFactory.getLogger(DataSourceSettings.class)
         .warn("healthCheckProperties has no effect. Base your health check on stats().failing().");

@@ -36,6 +36,6 @@ enum Isolation {
     throw draft.invalid(
         ("transactionIsolation is \"%s\". Use TRANSACTION_READ_UNCOMMITTED, TRANSACTION_READ_COMMITTED,"
                 + " TRANSACTION_REPEATABLE_READ or TRANSACTION_SERIALIZABLE.")
-            .formatted(text));
+            .formatted(Spelling.quotable(text)));
   }
 }

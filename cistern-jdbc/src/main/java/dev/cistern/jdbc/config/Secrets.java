@@ -24,10 +24,11 @@ public final class Secrets {
   static final String MASK = "****";
 
   private static final Pattern SECRET_NAME =
-      Pattern.compile("(?i)pass|pwd|secret|token|credential|key(?!store|word|s\\b)|signature");
+      Pattern.compile("(?i)pass|pwd|secret|token|credential|key(?:$|\\W)|signature");
   private static final Pattern PARAMETER = Pattern.compile("(?<![\\w.-])([\\w.-]++)\\s*+=");
   private static final Pattern NEXT_IN_QUERY = Pattern.compile("&[\\w.-]++=");
   private static final Pattern NEXT_IN_LIST = Pattern.compile(";[\\w. -]++=");
+  private static final Pattern USER = Pattern.compile("://[^:/?;\\[(]*+:");
   private static final Pattern ORACLE_USER = Pattern.compile("(?i)jdbc:oracle:\\w+:[^/@]*+/");
 
   private final Set<String> values = new HashSet<>();
@@ -193,10 +194,9 @@ public final class Secrets {
   private static void locateBeforeHost(String url, BitSet hidden) {
     int end = url.lastIndexOf('@');
     Matcher oracle = ORACLE_USER.matcher(url);
-    int authority = url.indexOf("//");
-    int start = oracle.lookingAt() ? oracle.end() : url.indexOf(':', authority) + 1;
-    boolean possible = (oracle.lookingAt() || authority >= 0) && start > 0 && start < end;
-    if (possible && !isPortBeforeParameters(url.substring(start, end))) {
+    Matcher user = USER.matcher(url);
+    int start = oracle.lookingAt() ? oracle.end() : user.find() ? user.end() : end;
+    if (start < end && !isPortBeforeParameters(url.substring(start, end))) {
       hidden.set(start, end);
     }
   }

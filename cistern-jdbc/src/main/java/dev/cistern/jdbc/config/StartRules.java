@@ -78,7 +78,7 @@ final class StartRules {
     if (name != null && budget == 0) {
       throw draft.invalid(
           "fleetName is \"%s\" but fleetBudget is not set. Set it to the most connections that the fleet may hold."
-              .formatted(name));
+              .formatted(Spelling.quotable(name)));
     }
     if (name != null && (pooler == Pooler.TRANSACTION || pooler == Pooler.STATEMENT)) {
       throw draft.invalid(

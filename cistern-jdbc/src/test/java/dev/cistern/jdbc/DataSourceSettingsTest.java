@@ -1,0 +1,256 @@
+package dev.cistern.jdbc;
+
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import com.zaxxer.hikari.HikariConfig;
+import dev.cistern.BorrowTraces;
+import dev.cistern.jdbc.config.Settings;
+import java.io.IOException;
+import java.io.StringReader;
+import java.lang.reflect.Method;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Properties;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class DataSourceSettingsTest {
+  private static final String URL = "jdbc:h2:mem:settings";
+
+  private final List<Settings> changes = new ArrayList<>();
+
+  private static DataSourceSettings load(String... lines) throws IOException {
+    Properties properties = new Properties();
+    properties.load(new StringReader(String.join("\r\n", lines)));
+    return new DataSourceSettings(properties) {};
+  }
+
+  private Settings start(String... lines) throws IOException {
+    DataSourceSettings bean = load(lines);
+    bean.setJdbcUrl(URL);
+    return bean.seal(changes::add);
+  }
+
+  private static Stream<Method> hikariMethods(String name) {
+    return Arrays.stream(HikariConfig.class.getMethods())
+        .filter(method -> method.getName().matches(name))
+        .filter(method -> !method.toString().matches(".*\\(.*zaxxer.*|\\w+ com.zaxxer.*"));
+  }
+
+  @Test
+  void hasEverySetterOfHikariThatTakesNoTypeOfItsOwn() {
+    assertThat(hikariMethods("set.*"))
+        .hasSizeGreaterThan(30)
+        .allSatisfy(m -> DataSourceSettings.class.getMethod(m.getName(), m.getParameterTypes()));
+  }
+
+  @Test
+  void onlyTheLeakThresholdHasAnotherDefaultThanHikaris() throws Exception {
+    List<String> different = new ArrayList<>();
+    for (Method getter : hikariMethods("(get|is)(?!Class|Health|Metric).*").toList()) {
+      Object ours = DataSourceSettings.class.getMethod(getter.getName()).invoke(load());
+      if (!Objects.equals(ours, getter.invoke(new HikariConfig()))) {
+        different.add(getter.getName());
+      }
+    }
+    assertThat(different).containsExactly("getLeakDetectionThreshold");
+  }
+
+  @Test
+  void settlesTimesAndSizesAsHikariDoes() throws IOException {
+    Random random = new Random(5);
+    long[] times = {-1, 0, 30, 9_999, 10_000, 29_999, 30_000, 30_999, 31_000, 120_000, 1_800_000};
+    for (int i = 0; i < 300; i++) {
+      Properties properties = new Properties();
+      properties.put("jdbcUrl", URL);
+      properties.put("minimumIdle", "" + random.nextInt(13));
+      properties.put("maxLifetime", "" + times[random.nextInt(times.length)]);
+      properties.put("keepaliveTime", "" + times[random.nextInt(times.length)]);
+      properties.put("idleTimeout", "" + times[1 + random.nextInt(times.length - 1)]);
+      HikariConfig hikari = new HikariConfig(properties);
+      DataSourceSettings ours = new DataSourceSettings(properties) {};
+
+      hikari.validate();
+      ours.seal(changes::add);
+
+      assertThat(ours)
+          .as("%s", properties)
+          .returns(hikari.getMinimumIdle(), DataSourceSettings::getMinimumIdle)
+          .returns(hikari.getMaxLifetime(), DataSourceSettings::getMaxLifetime)
+          .returns(hikari.getKeepaliveTime(), DataSourceSettings::getKeepaliveTime)
+          .returns(hikari.getIdleTimeout(), DataSourceSettings::getIdleTimeout);
+    }
+  }
+
+  @Test
+  void readsAFileAsPeopleTypeIt() throws IOException {
+    Settings settings =
+        start(
+            "\uFEFFmaximum-pool-size = 7  ",
+            "",
+            "CONNECTION_TIMEOUT: 10 S",
+            "maxlifetime 5m\t",
+            "autoCommit=False ",
+            "transactionIsolation=repeatable read",
+            "sessionReset=always ",
+            "catalog=  ",
+            "password=ends with a space ",
+            "dataSource.cachePrepStmts=true");
+
+    assertThat(settings.maximumPoolSize()).isEqualTo(7);
+    assertThat(settings.minimumIdle()).isEqualTo(7);
+    assertThat(settings.connectionTimeout()).isEqualTo(ofSeconds(10));
+    assertThat(settings.connectTimeout()).isEqualTo(ofSeconds(10));
+    assertThat(settings.maxLifetime()).isEqualTo(ofMinutes(5));
+    assertThat(settings.autoCommit()).isFalse();
+    assertThat(settings.isolation()).hasValue(Connection.TRANSACTION_REPEATABLE_READ);
+    assertThat(settings.sessionReset()).isEqualTo(SessionReset.ALWAYS);
+    assertThat(settings.catalog()).isNull();
+    assertThat(settings.source().properties()).containsEntry("cachePrepStmts", "true");
+    assertThat(load("password=a ").getPassword()).isEqualTo("a ");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          maxPoolSize=5 | There is no setting "maxPoolSize". Did you mean maximumPoolSize?
+          minIdle=5 | Did you mean minimumIdle?
+          user=me | Did you mean username?
+          spring.datasource.hikari.read-only=true | Did you mean readOnly?
+          cachePrepStmts=true | A property of the driver starts with "dataSource.".
+          maximumPoolSize=0 | maximumPoolSize is 0. Set it to 1 or more.
+          maximumPoolSize=ten | maximumPoolSize is "ten". Use a whole number.
+          idleTimeout=1,000 | idleTimeout is "1,000". Use milliseconds, or a time such as 30s
+          idleTimeout=999999999999999d | Use milliseconds
+          readOnly=yes | readOnly is "yes". Use true or false.
+          pooler=pgbouncer | Use one of [NONE, SESSION, TRANSACTION, STATEMENT].
+          transactionIsolation=strong | transactionIsolation is "strong". Use TRANSACTION_READ
+          driverClassName=org.Missing | driverClassName is "org.Missing", which is not on the class path
+          exceptionOverrideClassName=java.lang.String | not a dev.cistern.jdbc.EvictionRule
+          metricsTrackerFactory=a.B | Add cistern-micrometer
+          metricRegistry=java:comp/env/metrics | Add cistern-micrometer
+          url=a & jdbcUrl=b | jdbcUrl and url are one setting, with two values.
+          driverClassName=org.h2.Driver & dataSourceClassName=a.B | both set. Remove one.
+          poolName=orders & fleetBudget=5 | Pool "orders": fleetBudget is 5 but fleetName is not set.
+          fleetName=a | fleetName is "a" but fleetBudget is not set.
+          fleetName=a & fleetBudget=5 & pooler=transaction | do not work with pooler=TRANSACTION
+          """)
+  void aBadSettingIsRefusedWithTheFix(String lines, String message) {
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> start(lines.split(" & ")))
+        .withMessageContaining(message);
+  }
+
+  @Test
+  void anyPropertiesLoadOrAreRefusedClearlyWithoutThePassword() {
+    Random random = new Random(6);
+    List<String> keys =
+        Arrays.stream(DataSourceSettings.class.getMethods())
+            .filter(method -> method.getName().startsWith("set"))
+            .map(method -> method.getName().substring(3))
+            .sorted()
+            .toList();
+    List<String> values =
+        List.of(
+            "",
+            " ",
+            "0",
+            "-1",
+            "5",
+            "9223372036854775807",
+            "1e3",
+            "10s",
+            "true",
+            "%s",
+            "[",
+            "\0",
+            "java.lang.Object",
+            "jdbc:x://me:hunter2@db",
+            "jdbc:x:db?password=hunter2");
+    for (int i = 0; i < 2_000; i++) {
+      StringBuilder key = new StringBuilder(keys.get(random.nextInt(keys.size())));
+      if (random.nextInt(4) == 0) {
+        key.setCharAt(random.nextInt(key.length()), (char) random.nextInt(200));
+      }
+      Properties properties = new Properties();
+      properties.put("jdbcUrl", URL);
+      properties.put(key.toString(), values.get(random.nextInt(values.size())));
+
+      Throwable thrown =
+          catchThrowable(() -> new DataSourceSettings(properties) {}.seal(changes::add));
+
+      if (thrown != null) {
+        assertThat(thrown)
+            .as("%s", properties)
+            .isExactlyInstanceOf(IllegalArgumentException.class)
+            .hasMessageEndingWith(thrown.getMessage().contains("Did you mean") ? "?" : ".")
+            .hasMessageNotContaining("hunter2");
+      }
+    }
+  }
+
+  @Test
+  void onlyLiveSettingsChangeAfterTheStart() throws IOException {
+    DataSourceSettings bean = load("jdbcUrl=" + URL, "poolName=orders");
+    bean.seal(changes::add);
+
+    bean.setMaximumPoolSize(3);
+
+    assertThat(changes)
+        .singleElement()
+        .returns(3, Settings::maximumPoolSize)
+        .returns(3, Settings::minimumIdle);
+    assertThatIllegalStateException()
+        .isThrownBy(() -> bean.setSchema("other"))
+        .withMessageStartingWith("Pool \"orders\" has started, so schema can no longer change.");
+  }
+
+  @Test
+  void aChangeThatThePoolRefusesIsUndone() throws IOException {
+    DataSourceSettings bean = load("jdbcUrl=" + URL);
+    bean.seal(
+        settings -> {
+          throw new IllegalArgumentException("too many");
+        });
+
+    assertThatIllegalArgumentException().isThrownBy(() -> bean.setMaximumPoolSize(99));
+    assertThat(bean.getMaximumPoolSize()).isEqualTo(10);
+  }
+
+  @Test
+  void anExplicitLeakThresholdTracesEveryBorrowUnlessToldOtherwise() throws IOException {
+    assertThat(start().borrowTraces()).isEqualTo(BorrowTraces.SAMPLED);
+    assertThat(start("leakDetectionThreshold=5s").borrowTraces()).isEqualTo(BorrowTraces.ALWAYS);
+    assertThat(start("leakDetectionThreshold=5s", "borrowTraces=never").borrowTraces())
+        .isEqualTo(BorrowTraces.NEVER);
+    assertThat(start("leakDetectionThreshold=0").leakDetectionThreshold())
+        .isEqualTo(Settings.NO_LIMIT);
+  }
+
+  @Test
+  void aHookMayBeNamedByItsClass() throws IOException {
+    assertThat(start("evictionRule=" + KeepAll.class.getName()).evictionRule())
+        .isInstanceOf(KeepAll.class);
+  }
+
+  public static final class KeepAll implements EvictionRule {
+    @Override
+    public Decision decide(SQLException error) {
+      return Decision.KEEP;
+    }
+  }
+}
