@@ -11,4 +11,5 @@ module dev.cistern {
   requires org.slf4j;
 
   exports dev.cistern;
+  exports dev.cistern.buffer;
 }

@@ -1,0 +1,229 @@
+package dev.cistern.buffer;
+
+import dev.cistern.DestroyReason;
+import dev.cistern.Holder;
+import dev.cistern.Lease;
+import dev.cistern.PoolStats;
+import dev.cistern.monitor.Listeners;
+import dev.cistern.monitor.Trace;
+import dev.cistern.monitor.Tracer;
+import dev.cistern.time.Alarm;
+import dev.cistern.time.Nanos;
+import dev.cistern.time.Scheduler;
+import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lends buffers and takes them back.
+ *
+ * <p>Reading the clock costs as much as the rest of a borrow and return. So once the tracer has
+ * passed over a borrow the pool is <i>hot</i> for 100 ms: borrows ask neither clock nor tracer, and
+ * are dated from the start of that spell.
+ */
+final class Lender {
+  private static final long HOT_SPELL = 100 * Nanos.MILLI;
+  private static final byte[] ZEROS = new byte[8192];
+
+  private final Settings settings;
+  private final Scheduler clock;
+  private final Listeners listeners;
+  private final Stock stock;
+  private final Tracer tracer;
+  private final Sweeper sweeper;
+  private final Alarm cooler;
+  private volatile boolean hot;
+  private volatile long hotSince;
+  private volatile boolean closed;
+
+  Lender(Settings settings, Scheduler clock, Listeners listeners) {
+    this.settings = settings;
+    this.clock = clock;
+    this.listeners = listeners;
+    stock = new Stock(settings.maxRetainedBytes(), settings.maxBufferSize(), listeners);
+    tracer = new Tracer(clock);
+    sweeper = new Sweeper(settings, clock, stock, listeners, tracer);
+    cooler = new Alarm(clock, () -> hot = false);
+  }
+
+  Lease<ByteBuffer> borrow(int size) {
+    Shelf shelf = stock.shelfFor(size);
+    Slot slot = shelf == null ? null : shelf.take();
+    if (slot == null) {
+      return allocate(shelf == null ? size : shelf.capacity, shelf);
+    }
+    ByteBuffer buffer = Objects.requireNonNull(slot.kept());
+    return lend(slot, shelf, buffer.clear().order(ByteOrder.BIG_ENDIAN));
+  }
+
+  private Lease<ByteBuffer> allocate(int capacity, @Nullable Shelf shelf) {
+    if (closed) {
+      throw new IllegalStateException("Buffer pool \"" + settings.name() + "\" is closed.");
+    }
+    long start = clock.nanoTime();
+    ByteBuffer buffer =
+        settings.direct() ? ByteBuffer.allocateDirect(capacity) : ByteBuffer.allocate(capacity);
+    long now = clock.nanoTime();
+    listeners.created(now - start);
+    Slot slot = stock.add(buffer, shelf);
+    sweeper.start(now);
+    return lend(slot, slot.kept() == null ? null : shelf, buffer);
+  }
+
+  private Lease<ByteBuffer> lend(Slot slot, @Nullable Shelf shelf, ByteBuffer buffer) {
+    boolean watched = listeners.watchLeases();
+    BufferLease lease = new BufferLease(slot, shelf, buffer, watched);
+    if (hot && !watched) {
+      slot.lend(lease.lent, hotSince, null);
+    } else {
+      lendObserved(lease);
+    }
+    return lease;
+  }
+
+  private void lendObserved(BufferLease lease) {
+    long now = clock.nanoTime();
+    Trace trace = hot ? null : tracer.trace(settings.borrowTraces(), lease, now);
+    lease.slot.lend(lease.lent, now, trace);
+    if (trace == null && !hot) {
+      hotSince = now;
+      hot = true;
+      cooler.within(HOT_SPELL, now);
+    }
+    if (lease.watched) {
+      listeners.borrowed(lease.slot.leaseId(lease.lent), 0);
+    }
+  }
+
+  long retainedBytes() {
+    return stock.retained();
+  }
+
+  PoolStats stats() {
+    return stock.stats().leaks(sweeper.leaks()).build();
+  }
+
+  List<Holder> holders() {
+    long now = clock.nanoTime();
+    List<Holder> holders = new ArrayList<>();
+    for (Slot slot : stock.slots()) {
+      long word = slot.word();
+      Holder holder = Slot.isLent(word) ? slot.holder(word, now) : null;
+      if (holder != null) {
+        holders.add(holder);
+      }
+    }
+    holders.sort(Comparator.comparing(Holder::heldFor).reversed());
+    return List.copyOf(holders);
+  }
+
+  void trim() {
+    stock.dropIdle(DestroyReason.RETIRED);
+  }
+
+  void close() {
+    closed = true; // Before the scan. A returner frees its slot, and then reads this.
+    sweeper.stop();
+    cooler.stop();
+    stock.dropIdle(DestroyReason.POOL_CLOSED);
+  }
+
+  private static void zero(ByteBuffer buffer) {
+    buffer.clear();
+    while (buffer.hasRemaining()) {
+      buffer.put(ZEROS, 0, Math.min(ZEROS.length, buffer.remaining()));
+    }
+  }
+
+  private final class BufferLease implements Lease<ByteBuffer> {
+    final Slot slot;
+    final long lent;
+    final boolean watched;
+    private final @Nullable Shelf shelf; // Null if the buffer is not kept.
+    private final ByteBuffer buffer;
+
+    BufferLease(Slot slot, @Nullable Shelf shelf, ByteBuffer buffer, boolean watched) {
+      this.slot = slot;
+      this.lent = slot.nextLease();
+      this.watched = watched;
+      this.shelf = shelf;
+      this.buffer = buffer;
+    }
+
+    @Override
+    public ByteBuffer get() {
+      if (!Slot.isSameLease(slot.word(), lent)) {
+        throw new IllegalStateException(
+            "This lease from buffer pool \"" + settings.name() + "\" is closed.");
+      }
+      return buffer;
+    }
+
+    @Override
+    public void expectLongHold() {
+      for (long word = slot.word(); Slot.isSameLease(word, lent); word = slot.word()) {
+        if (slot.flag(word, Slot.LONG_HOLD)) {
+          stock.letGo(slot);
+          break;
+        }
+      }
+      Reference.reachabilityFence(this);
+    }
+
+    @Override
+    public void discard() {
+      end(true);
+    }
+
+    @Override
+    public void close() {
+      if (shelf != null && !watched && !settings.zeroOnReturn() && slot.free(lent)) {
+        shelve(shelf);
+      } else {
+        end(false);
+      }
+      Reference.reachabilityFence(this); // Or the sweeper could find it collected mid-close.
+    }
+
+    private void shelve(Shelf home) {
+      home.put(slot);
+      if (closed && slot.claim()) {
+        stock.drop(slot, DestroyReason.POOL_CLOSED);
+      }
+    }
+
+    private void end(boolean discard) {
+      long word;
+      do {
+        word = slot.word();
+        if (!Slot.isSameLease(word, lent)) {
+          return;
+        }
+      } while (!slot.seize(word));
+      Reference.reachabilityFence(this);
+
+      long busy = slot.word();
+      long heldSince = slot.borrowedAt();
+      if ((word & Slot.REPORTED) != 0) {
+        long now = clock.nanoTime();
+        sweeper.returnedLate(Objects.requireNonNull(slot.holder(busy, now)), now);
+      }
+      if (settings.zeroOnReturn()) {
+        zero(buffer);
+      }
+      if (discard || shelf == null || Slot.isFlagged(word)) {
+        stock.drop(slot, discard ? DestroyReason.DISCARDED : DestroyReason.SURPLUS);
+      } else if (slot.free(busy)) {
+        shelve(shelf);
+      }
+      if (watched) {
+        listeners.returned(slot.leaseId(lent), clock.nanoTime() - heldSince);
+      }
+    }
+  }
+}

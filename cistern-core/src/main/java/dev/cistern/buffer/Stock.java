@@ -1,0 +1,150 @@
+package dev.cistern.buffer;
+
+import dev.cistern.DestroyReason;
+import dev.cistern.PoolStats;
+import dev.cistern.monitor.Listeners;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All the buffers of a pool, and the cap on those it keeps.
+ *
+ * <p>A buffer is counted from its allocation until the pool lets it go, whether it is idle or lent.
+ * So the cap is exact, and yet a borrow and a return touch no counter that threads share.
+ */
+final class Stock {
+  static final int SMALLEST = 64;
+
+  private final long maxRetained;
+  private final int largest;
+  private final Listeners listeners;
+  private final Shelf[] shelves;
+  private final Set<Slot> slots = ConcurrentHashMap.newKeySet();
+  private final AtomicLong retained = new AtomicLong();
+  private final AtomicLong created = new AtomicLong();
+  private final AtomicLong destroyed = new AtomicLong();
+  private final AtomicLong borrowsOfDropped = new AtomicLong();
+  private final AtomicLong borrowsReported = new AtomicLong();
+
+  Stock(long maxRetained, int largest, Listeners listeners) {
+    this.maxRetained = maxRetained;
+    this.largest = largest;
+    this.listeners = listeners;
+    shelves = new Shelf[sizeClass(largest) + 1];
+    Arrays.setAll(shelves, i -> new Shelf((int) Math.min((long) SMALLEST << i, largest)));
+  }
+
+  private static int sizeClass(int size) {
+    return Integer.numberOfLeadingZeros(SMALLEST - 1)
+        - Integer.numberOfLeadingZeros(Math.max(size, SMALLEST) - 1);
+  }
+
+  /** Returns null for a size that is not pooled. */
+  @Nullable Shelf shelfFor(int size) {
+    return size > largest ? null : shelves[sizeClass(size)];
+  }
+
+  /** Returns a BUSY slot for a new buffer, which is kept if it has a shelf and room can be made. */
+  Slot add(ByteBuffer buffer, @Nullable Shelf shelf) {
+    if (shelf == null || !reserve(buffer.capacity())) {
+      return enter(buffer, false);
+    }
+    Slot slot = enter(buffer, true);
+    shelf.remember(slot);
+    return slot;
+  }
+
+  private Slot enter(ByteBuffer buffer, boolean kept) {
+    Slot slot = new Slot(created.incrementAndGet(), buffer, kept);
+    slots.add(slot);
+    return slot;
+  }
+
+  private boolean reserve(int bytes) {
+    while (bytes <= maxRetained) {
+      long before = retained.get();
+      if (bytes > maxRetained - before) {
+        if (!dropOneIdle(DestroyReason.SURPLUS)) {
+          return false;
+        }
+      } else if (retained.compareAndSet(before, before + bytes)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The smallest goes first, since it is the cheapest to allocate again. */
+  private boolean dropOneIdle(DestroyReason reason) {
+    for (Shelf shelf : shelves) {
+      Slot slot = shelf.takeOldest();
+      if (slot != null) {
+        drop(slot, reason);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void dropIdle(DestroyReason reason) {
+    for (Slot slot : slots) {
+      if (slot.claim()) {
+        drop(slot, reason);
+      }
+    }
+    tidy();
+  }
+
+  /** Forgets a slot that the caller has made BUSY. The collector frees its memory. */
+  void drop(Slot slot, DestroyReason reason) {
+    letGo(slot);
+    slots.remove(slot);
+    borrowsOfDropped.addAndGet(Slot.borrows(slot.word()));
+    destroyed.incrementAndGet();
+    listeners.destroyed(reason);
+  }
+
+  /** Frees the share of the cap of a slot that will never be idle again. */
+  void letGo(Slot slot) {
+    ByteBuffer buffer = slot.letGo();
+    if (buffer != null) {
+      retained.addAndGet(-buffer.capacity());
+    }
+  }
+
+  void tidy() {
+    Arrays.stream(shelves).forEach(Shelf::forgetDropped);
+  }
+
+  Set<Slot> slots() {
+    return slots;
+  }
+
+  long retained() {
+    return retained.get();
+  }
+
+  PoolStats.Builder stats() {
+    long borrows = borrowsOfDropped.get();
+    int idle = 0;
+    int lent = 0;
+    for (Slot slot : slots) {
+      long word = slot.word();
+      borrows += Slot.borrows(word);
+      idle += Slot.isIdle(word) ? 1 : 0;
+      lent += Slot.isLent(word) ? 1 : 0;
+    }
+    return PoolStats.builder()
+        .maxSize(Integer.MAX_VALUE)
+        .inUse(lent)
+        .idle(idle)
+        // A slot dropped during the loop may be missed, and a total must never fall.
+        .borrows(borrowsReported.accumulateAndGet(borrows, Math::max))
+        .destroyed(destroyed.get())
+        .created(created.get());
+  }
+}

@@ -1,0 +1,128 @@
+package dev.cistern.buffer;
+
+import dev.cistern.DestroyReason;
+import dev.cistern.Holder;
+import dev.cistern.monitor.Flight;
+import dev.cistern.monitor.HolderSnapshot;
+import dev.cistern.monitor.LeakLog;
+import dev.cistern.monitor.Listeners;
+import dev.cistern.monitor.Tracer;
+import dev.cistern.time.Alarm;
+import dev.cistern.time.Nanos;
+import dev.cistern.time.Scheduler;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+
+/** Drops buffers that stay idle and reports leaks. It runs only while the pool has a buffer. */
+final class Sweeper {
+  private static final String NOUN = "buffer";
+  private static final String ADVICE =
+      "Close the lease with try-with-resources, or call expectLongHold() if the hold is meant.";
+
+  private final Settings settings;
+  private final Scheduler scheduler;
+  private final Stock stock;
+  private final Listeners listeners;
+  private final Tracer tracer;
+  private final String subject;
+  private final long period;
+  private final Alarm alarm;
+  private final LeakLog log = new LeakLog();
+  private final AtomicLong leaks = new AtomicLong();
+  private final AtomicBoolean sweeping = new AtomicBoolean();
+
+  Sweeper(Settings settings, Scheduler scheduler, Stock stock, Listeners listeners, Tracer tracer) {
+    this.settings = settings;
+    this.scheduler = scheduler;
+    this.stock = stock;
+    this.listeners = listeners;
+    this.tracer = tracer;
+    subject = "Buffer pool \"" + settings.name() + "\"";
+    long shortest = Math.min(settings.idleTimeout(), settings.leakThreshold());
+    period = Math.max(10 * Nanos.MILLI, Math.min(shortest / 4, Nanos.SECOND));
+    alarm = new Alarm(scheduler, () -> scheduler.execute(this::run));
+  }
+
+  void start(long now) {
+    alarm.within(period, now);
+  }
+
+  void stop() {
+    alarm.stop();
+  }
+
+  long leaks() {
+    return leaks.get();
+  }
+
+  void returnedLate(Holder holder, long now) {
+    log.returnedLate(subject, NOUN, holder, now);
+  }
+
+  private void run() {
+    if (sweeping.compareAndSet(false, true)) {
+      try {
+        sweep(scheduler.nanoTime());
+      } finally {
+        sweeping.set(false);
+        if (!stock.slots().isEmpty()) {
+          start(scheduler.nanoTime());
+        }
+      }
+    }
+  }
+
+  private void sweep(long now) {
+    List<Holder> overdue = new ArrayList<>();
+    List<Holder> collected = new ArrayList<>();
+    for (Slot slot : stock.slots()) {
+      long word = slot.word();
+      HolderSnapshot holder = Slot.isLent(word) ? slot.holder(word, now) : null;
+      if (holder == null) {
+        if (Slot.isIdle(word)
+            && slot.unchangedFor(word, now) >= settings.idleTimeout()
+            && slot.seize(word)) {
+          stock.drop(slot, DestroyReason.IDLE);
+        }
+      } else if (slot.isAbandoned()) {
+        // The borrower may still be using the buffer, so it is forgotten and never lent again.
+        if (slot.seize(word)) {
+          stock.drop(slot, DestroyReason.RECLAIMED);
+          if (!Slot.isFlagged(word)) {
+            collected.add(holder);
+          }
+        }
+      } else if (!Slot.isFlagged(word)
+          && Nanos.of(holder.heldFor()) >= settings.leakThreshold()
+          && slot.flag(word, Slot.REPORTED)) {
+        stock.letGo(slot);
+        overdue.add(holder);
+      }
+    }
+    stock.tidy();
+    report(overdue, false, now);
+    report(collected, true, now);
+  }
+
+  private void report(List<Holder> holders, boolean unreachable, long now) {
+    String finding =
+        unreachable
+            ? "was garbage collected without being closed"
+            : "has been held for over " + Nanos.format(settings.leakThreshold());
+    holders.stream()
+        .collect(Collectors.groupingBy(HolderSnapshot::siteOf))
+        .values()
+        .forEach(site -> log.leaked(subject, NOUN, site, finding, ADVICE, now));
+    for (Holder holder : holders) {
+      if (holder.borrowStack().isEmpty()) {
+        tracer.captureAll(now);
+      }
+      leaks.incrementAndGet();
+      Flight.leaked(settings.name(), holder);
+      listeners.leaked(holder, unreachable);
+    }
+  }
+}

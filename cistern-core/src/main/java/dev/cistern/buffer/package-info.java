@@ -1,0 +1,5 @@
+/** Pooled byte buffers. Start at {@link dev.cistern.buffer.BufferPool}. */
+@NullMarked
+package dev.cistern.buffer;
+
+import org.jspecify.annotations.NullMarked;
