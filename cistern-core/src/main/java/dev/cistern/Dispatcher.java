@@ -30,6 +30,7 @@ final class Dispatcher<T> {
     engine.settleBudget();
     int hunger = 0;
     if (engine.isLending()) {
+      engine.inspections.serve();
       serve(now);
     }
     int fresh = tidy(now);

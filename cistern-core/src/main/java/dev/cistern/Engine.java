@@ -48,6 +48,7 @@ final class Engine<T> {
   final Opener<T> opener = new Opener<>(this);
   final Checker<T> checker = new Checker<>(this);
   final Disposer<T> disposer = new Disposer<>(this);
+  final Inspections<T> inspections = new Inspections<>(this);
   final Holders<T> holders = new Holders<>(this);
   final LeakWatch<T> leaks = new LeakWatch<>(this);
   final Diagnosis<T> diagnosis = new Diagnosis<>(this);
@@ -128,11 +129,11 @@ final class Engine<T> {
         && !isPlaceWanted();
   }
 
-  /**
-   * Returns whether a returned resource may have to go: the pool shrank, or its budget is short.
-   */
+  /** Returns whether a shrunken pool, an inspection or the budget may want a returned resource. */
   boolean isPlaceWanted() {
-    return slots.size() > settings.maxSize() || (share != null && share.isContended());
+    return slots.size() > settings.maxSize()
+        || inspections.isPending()
+        || (share != null && share.isContended());
   }
 
   int places() {
@@ -169,6 +170,7 @@ final class Engine<T> {
     change(
         () -> {
           settings = changed;
+          sweeper.within(0, scheduler.nanoTime());
           slots.flagAll(Slot.ATTEND);
         });
   }

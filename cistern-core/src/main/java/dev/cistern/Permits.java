@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>This object's monitor is taken inside a pool's lock, never around one.
  */
+@SuppressWarnings("NonAtomicVolatileUpdate") // Shares are written only under this monitor.
 final class Permits {
   private static final long REBALANCE_EVERY = 10 * Nanos.MILLI;
 

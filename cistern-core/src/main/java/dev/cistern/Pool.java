@@ -106,6 +106,19 @@ public final class Pool<T> implements Monitored, AutoCloseable {
   }
 
   /**
+   * Does brief upkeep with one open resource, on this thread: an idle one, or else the next one
+   * returned, ahead of all waiters. This is no borrow. It opens, validates and resets nothing, does
+   * not count as use, and shows in no statistics. If the work throws, the resource is destroyed and
+   * the others become suspect.
+   *
+   * @return the work's result; empty if that is null, or if no resource came in time
+   */
+  public <R extends @Nullable Object, E extends Exception> Optional<R> inspect(
+      Duration maxWait, Use<T, R, E> work) throws E, InterruptedException {
+    return engine.inspections.inspect(SettingChecks.waitOf(maxWait), work);
+  }
+
+  /**
    * Waits until {@code minIdle} resources are open, and at least one. Use it to fail at start-up
    * rather than on the first request.
    *

@@ -1,6 +1,7 @@
 package dev.cistern;
 
 import java.time.Duration;
+import java.util.Optional;
 
 /**
  * Hears what a pool does. Methods run on the thread that caused the event, under no lock, and must
@@ -47,6 +48,9 @@ public interface PoolListener {
 
     /** Returns how long the lease lasted. */
     Duration held();
+
+    /** Returns who had the lease, if the pool ended it by force: by closing, or by reclaiming. */
+    Optional<Holder> takenFrom();
   }
 
   /** See {@link #onTimeout}. */

@@ -42,8 +42,11 @@ final class Returns<T> {
       return false;
     }
     if (Slot.state(seen) == Slot.LENT && Slot.has(seen, Slot.TIMED)) {
-      long held = now - slot.borrowedAt;
-      engine.lock.afterwards(() -> engine.group.listeners.returned(slot.idOf(seen), held));
+      engine.lock.afterwards(
+          () -> {
+            Holder holder = engine.holders.snapshot(slot, seen, now);
+            engine.group.listeners.returned(holder.id(), now - slot.borrowedAt, holder);
+          });
     }
     engine.disposer.abortAndDestroy(slot, reason);
     return true;
@@ -84,7 +87,7 @@ final class Returns<T> {
     }
     if (Slot.has(before, Slot.TIMED)) {
       slot.trace = null;
-      engine.group.listeners.returned(slot.idOf(before), now - slot.borrowedAt);
+      engine.group.listeners.returned(slot.idOf(before), now - slot.borrowedAt, null);
     }
   }
 

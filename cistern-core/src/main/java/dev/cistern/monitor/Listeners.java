@@ -8,8 +8,10 @@ import dev.cistern.Registration;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -48,10 +50,11 @@ public final class Listeners {
     }
   }
 
-  public void returned(long id, long held) {
+  public void returned(long id, long held, @Nullable Holder takenFrom) {
     for (Entry entry : ofLeases) {
       try {
-        entry.listener.onReturn(new Returned(id, Duration.ofNanos(held)));
+        entry.listener.onReturn(
+            new Returned(id, Duration.ofNanos(held), Optional.ofNullable(takenFrom)));
       } catch (Throwable e) {
         entry.failed(e);
       }
@@ -106,7 +109,8 @@ public final class Listeners {
 
   private record Borrowed(long id, Duration waited) implements PoolListener.Borrowed {}
 
-  private record Returned(long id, Duration held) implements PoolListener.Returned {}
+  private record Returned(long id, Duration held, Optional<Holder> takenFrom)
+      implements PoolListener.Returned {}
 
   private record TimedOut(Reason reason, Duration waited) implements PoolListener.TimedOut {}
 
