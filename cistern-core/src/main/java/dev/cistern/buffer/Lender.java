@@ -222,7 +222,7 @@ final class Lender {
         shelve(shelf);
       }
       if (watched) {
-        listeners.returned(slot.leaseId(lent), clock.nanoTime() - heldSince);
+        listeners.returned(slot.leaseId(lent), clock.nanoTime() - heldSince, null);
       }
     }
   }
