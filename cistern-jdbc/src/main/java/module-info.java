@@ -10,4 +10,7 @@ module dev.cistern.jdbc {
   requires org.slf4j;
 
   exports dev.cistern.jdbc;
+
+  // Drivers instantiate the socket factory by its name.
+  opens dev.cistern.jdbc.socket;
 }

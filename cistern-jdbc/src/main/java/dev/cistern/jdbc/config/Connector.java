@@ -51,6 +51,19 @@ public final class Connector {
     return Objects.<Object>requireNonNullElse(driver, dataSource).getClass().getName();
   }
 
+  /**
+   * Returns whether the driver finds this class by its name, which it cannot from a parent loader.
+   */
+  public boolean canLoad(Class<?> type) {
+    ClassLoader loader =
+        Objects.<Object>requireNonNullElse(driver, dataSource).getClass().getClassLoader();
+    try {
+      return Class.forName(type.getName(), false, loader) == type;
+    } catch (ClassNotFoundException e) {
+      return false;
+    }
+  }
+
   /** Returns whether properties reach the driver: not so with a data source made elsewhere. */
   public boolean acceptsProperties() {
     return driver != null || (source.instance() == null && source.dataSourceClassName() != null);

@@ -1,0 +1,30 @@
+package dev.cistern.jdbc;
+
+import dev.cistern.Registration;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.slf4j.LoggerFactory;
+
+/** The actions given to {@link CisternDataSource#onCommit}. */
+final class CommitListeners implements Runnable {
+  private final List<Runnable> actions = new CopyOnWriteArrayList<>();
+
+  Registration add(Runnable action) {
+    // An object of its own, so that an action added twice is cancelled once for each.
+    Runnable entry = action::run;
+    actions.add(entry);
+    return () -> actions.remove(entry);
+  }
+
+  @Override
+  public void run() {
+    for (Runnable action : actions) {
+      try {
+        action.run();
+      } catch (RuntimeException e) {
+        // Thrown on, it would pass a committed write off as a failed one.
+        LoggerFactory.getLogger(CisternDataSource.class).warn("An onCommit action failed", e);
+      }
+    }
+  }
+}

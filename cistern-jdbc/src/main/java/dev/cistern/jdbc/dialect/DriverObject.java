@@ -1,0 +1,120 @@
+package dev.cistern.jdbc.dialect;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One of a driver's own objects, reached by name. Cistern links against no driver, because the
+ * driver may be absent or live in a class loader that Cistern cannot see.
+ */
+record DriverObject(Object target) {
+  /** Returns the driver's own connection, through any wrapper that can be unwrapped. */
+  static DriverObject unwrap(Connection connection, String type) throws SQLException {
+    try {
+      Class<?> wanted = Class.forName(type, false, connection.getClass().getClassLoader());
+      return new DriverObject(requireNonNull(connection.unwrap(wanted)));
+    } catch (ClassNotFoundException e) {
+      throw unsupported(type, e);
+    }
+  }
+
+  /** Returns the result of a getter. */
+  DriverObject get(String getter) throws SQLException {
+    return new DriverObject(requireNonNull(invoke(method(getter))));
+  }
+
+  /** Calls the public method that has this name and this many parameters. */
+  @CanIgnoreReturnValue
+  @Nullable Object call(String name, Object... arguments) throws SQLException {
+    return invoke(
+        MethodHandles.insertArguments(find(name, arguments), 0, arguments)
+            .asType(MethodType.methodType(Object.class)));
+  }
+
+  /** Returns a method without parameters, to {@link #invoke} often. */
+  MethodHandle method(String name) throws SQLException {
+    return find(name).asType(MethodType.methodType(Object.class));
+  }
+
+  /** Returns a private field's value; empty if that is null, or the driver keeps it from us. */
+  Optional<DriverObject> field(String name) {
+    for (Class<?> type = target.getClass(); type != null; type = type.getSuperclass()) {
+      for (Field field : type.getDeclaredFields()) {
+        if (field.getName().equals(name) && field.trySetAccessible()) {
+          try {
+            return Optional.ofNullable(field.get(target)).map(DriverObject::new);
+          } catch (IllegalAccessException e) {
+            throw new LinkageError(field.toString(), e);
+          }
+        }
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Returns a public constant of a class beside this object's. */
+  Object constant(String type, String name) throws SQLException {
+    try {
+      return Class.forName(type, true, target.getClass().getClassLoader()).getField(name).get(null);
+    } catch (ReflectiveOperationException e) {
+      throw unsupported(type, e);
+    }
+  }
+
+  @CanIgnoreReturnValue
+  static @Nullable Object invoke(MethodHandle method) throws SQLException {
+    try {
+      return (Object) method.invokeExact();
+    } catch (SQLException | Error e) {
+      throw e;
+    } catch (Throwable e) {
+      // MySQL's driver throws unchecked exceptions below its JDBC layer.
+      throw new SQLException(e.getMessage(), e);
+    }
+  }
+
+  private MethodHandle find(String name, Object... arguments) throws SQLException {
+    // The object's own class may be hidden in its module, and then an interface of it is not.
+    List<Class<?>> types = new ArrayList<>(List.of(target.getClass().getInterfaces()));
+    types.add(target.getClass());
+    for (Class<?> type : types) {
+      for (Method method : type.getMethods()) {
+        if (method.getName().equals(name)
+            && accepts(method, arguments)
+            && method.canAccess(target)) {
+          try {
+            return MethodHandles.publicLookup().unreflect(method).bindTo(target);
+          } catch (IllegalAccessException e) {
+            throw unsupported(name, e);
+          }
+        }
+      }
+    }
+    throw unsupported(name, null);
+  }
+
+  private static boolean accepts(Method method, Object[] arguments) {
+    MethodType boxed = MethodType.methodType(void.class, method.getParameterTypes()).wrap();
+    return boxed.parameterCount() == arguments.length
+        && IntStream.range(0, arguments.length)
+            .allMatch(i -> boxed.parameterType(i).isInstance(arguments[i]));
+  }
+
+  private static SQLException unsupported(String name, @Nullable Throwable cause) {
+    return new SQLFeatureNotSupportedException("This driver offers no " + name, "0A000", cause);
+  }
+}

@@ -1,0 +1,132 @@
+package dev.cistern.jdbc.dialect;
+
+import dev.cistern.jdbc.config.Settings;
+import dev.cistern.jdbc.socket.Wire;
+import dev.cistern.jdbc.sql.Flavor;
+import dev.cistern.jdbc.sql.SessionChange;
+import dev.cistern.jdbc.sql.Verdict;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import java.sql.Statement;
+import java.util.Collections;
+import java.util.Map;
+import java.util.Set;
+
+/** H2, which has no reset command, so each change that it shows is undone by itself. */
+final class H2 extends Dialect {
+  private static final String STATE =
+      "SELECT STATE_KEY, STATE_COMMAND FROM INFORMATION_SCHEMA.SESSION_STATE";
+  // A broken connection, a closed database, and one that is shutting down.
+  private static final Set<Integer> FATAL_CODES = Set.of(90067, 90098, 90121);
+
+  private final Storage storage;
+  private Map<String, String> state = Map.of();
+  private String timeouts = "";
+
+  H2(Connection connection, Wire wire) throws SQLException {
+    super(connection, wire);
+    String url = connection.getMetaData().getURL();
+    if (url.equals("jdbc:h2:mem:") || url.equals("jdbc:h2:.")) {
+      storage = Storage.PRIVATE_MEMORY;
+    } else {
+      storage = url.contains("mem:") ? Storage.SHARED_MEMORY : Storage.DURABLE;
+    }
+  }
+
+  @Override
+  public Flavor flavor() {
+    return Flavor.H2;
+  }
+
+  @Override
+  public Storage storage() {
+    return storage;
+  }
+
+  @Override
+  public boolean seesTransactions() {
+    // BEGIN turns auto-commit off until the transaction ends.
+    return true;
+  }
+
+  @Override
+  public boolean record(Settings settings) throws SQLException {
+    state = pairs(STATE);
+    String query =
+        text(
+            "SELECT SETTING_VALUE FROM INFORMATION_SCHEMA.SETTINGS WHERE SETTING_NAME = 'QUERY_TIMEOUT'");
+    timeouts =
+        "SET QUERY_TIMEOUT %d; SET LOCK_TIMEOUT %d"
+            .formatted(Integer.parseInt(query), Integer.parseInt(text("SELECT LOCK_TIMEOUT()")));
+    return true;
+  }
+
+  @Override
+  public void reset(Verdict changes) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      // The driver caches the query timeout, and only this makes it look again.
+      statement.setQueryTimeout(0);
+      statement.execute(timeouts);
+    }
+    Map<String, String> now = pairs(STATE);
+    for (String key : now.keySet()) {
+      if (!state.containsKey(key)
+          || (key.startsWith("TABLE ") && !now.get(key).equals(state.get(key)))) {
+        execute(removal(key));
+      }
+    }
+    for (Map.Entry<String, String> item : state.entrySet()) {
+      if (!item.getValue().equals(now.get(item.getKey()))) {
+        execute(item.getValue());
+      }
+    }
+    if (!isShown(changes) && storage != Storage.PRIVATE_MEMORY) {
+      throw new SQLFeatureNotSupportedException("H2 does not show how to undo " + changes);
+    }
+  }
+
+  private static String removal(String key) throws SQLException {
+    if (key.startsWith("@")) {
+      return "SET @" + quoted(key.substring(1), "\"") + " = NULL";
+    }
+    if (key.startsWith("TABLE ")) {
+      return "DROP TABLE IF EXISTS " + quoted(key.substring("TABLE ".length()), "\"") + " CASCADE";
+    }
+    return switch (key) {
+      case "TIME ZONE" -> "SET TIME ZONE LOCAL";
+      case "SCHEMA" -> "SET SCHEMA PUBLIC";
+      case "SCHEMA_SEARCH_PATH" -> "SET SCHEMA_SEARCH_PATH PUBLIC";
+      default -> throw new SQLFeatureNotSupportedException("There is no way to undo " + key);
+    };
+  }
+
+  /** Returns false for the settings of a session that H2 gives no way to read. */
+  private static boolean isShown(Verdict changes) {
+    Set<String> hidden =
+        Set.of(
+            "non_keywords",
+            "variable_binary",
+            "lazy_query_execution",
+            "truncate_large_length",
+            "throttle",
+            "retention_time");
+    return !changes.has(SessionChange.PREPARE)
+        && Collections.disjoint(hidden, changes.names(SessionChange.SETTING));
+  }
+
+  @Override
+  public boolean keepsQueryTimeout() {
+    return true;
+  }
+
+  @Override
+  public boolean isFatal(SQLException error) {
+    return FATAL_CODES.contains(error.getErrorCode());
+  }
+
+  @Override
+  public boolean confirmsCancel() {
+    return true;
+  }
+}

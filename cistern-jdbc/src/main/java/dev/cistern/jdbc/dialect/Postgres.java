@@ -1,0 +1,169 @@
+package dev.cistern.jdbc.dialect;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cistern.jdbc.config.Settings;
+import dev.cistern.jdbc.socket.Wire;
+import dev.cistern.jdbc.sql.Flavor;
+import dev.cistern.jdbc.sql.Verdict;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.invoke.MethodHandle;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** PostgreSQL through pgjdbc. */
+final class Postgres extends Dialect {
+  private final DriverObject executor;
+  private final MethodHandle transactionState;
+  private final @Nullable InputStream buffered;
+  private final boolean encrypted;
+  private @Nullable PostgresReset reset;
+
+  Postgres(Connection connection, Wire wire) throws SQLException {
+    super(connection, wire);
+    executor =
+        DriverObject.unwrap(connection, "org.postgresql.core.BaseConnection")
+            .get("getQueryExecutor");
+    transactionState = executor.method("getTransactionState");
+    Optional<DriverObject> stream = executor.field("pgStream");
+    buffered =
+        stream
+            .flatMap(found -> found.field("pgInput"))
+            .map(input -> (InputStream) input.target())
+            .orElse(null);
+    encrypted =
+        stream.isEmpty() || stream.get().call("getSocket") instanceof javax.net.ssl.SSLSocket;
+  }
+
+  @Override
+  public Flavor flavor() {
+    return Flavor.POSTGRESQL;
+  }
+
+  @Override
+  public Optional<Duration> idleLimit() throws SQLException {
+    String millis =
+        text(
+            "SELECT setting FROM pg_catalog.pg_settings WHERE name = 'idle_session_timeout' AND setting <> '0'");
+    return millis.isEmpty()
+        ? Optional.empty()
+        : Optional.of(Duration.ofMillis(Long.parseLong(millis)));
+  }
+
+  @Override
+  public boolean isWritable() throws SQLException {
+    // On for a standby as for a server that was switched to read-only.
+    return text("SHOW transaction_read_only").equals("off");
+  }
+
+  @Override
+  public boolean seesTransactions() {
+    return true;
+  }
+
+  @Override
+  public boolean inTransaction() throws SQLException {
+    return !transactionState().equals("IDLE");
+  }
+
+  @Override
+  public boolean isTransactionFailed() throws SQLException {
+    return transactionState().equals("FAILED");
+  }
+
+  private String transactionState() throws SQLException {
+    return String.valueOf(DriverObject.invoke(transactionState));
+  }
+
+  @Override
+  public boolean record(Settings settings) throws SQLException {
+    reset = new PostgresReset(connection, settings.connectionInitSql());
+    return true;
+  }
+
+  @Override
+  public void reset(Verdict changes) throws SQLException {
+    execute(requireNonNull(reset).sql());
+    // Takes the notifications that came before the UNLISTEN out of the driver, without I/O.
+    executor.call("getNotifications");
+  }
+
+  @Override
+  public boolean resets(ConnectionProperty property) {
+    return property == ConnectionProperty.ISOLATION || property == ConnectionProperty.SCHEMA;
+  }
+
+  @Override
+  public void restore(ConnectionProperty property, @Nullable Object value) throws SQLException {
+    // setSchema would cut a path of several schemas down to its first.
+    if (property == ConnectionProperty.SCHEMA && reset != null) {
+      execute(reset.searchPathSql());
+    } else {
+      super.restore(property, value);
+    }
+  }
+
+  @Override
+  public boolean isMidExchange() {
+    // An unfinished COPY. Any other call would wait for it, and not on the socket.
+    return executor.field("lockedFor").isPresent();
+  }
+
+  @Override
+  public boolean hasUnreadInput() {
+    try {
+      // The farewell may have come in one read with the last answer, and lie in the driver's
+      // buffer.
+      // That buffer looks at the socket too, unless TLS is in between.
+      return (buffered != null && buffered.available() > 0)
+          || ((encrypted || buffered == null) && wire.hasInput());
+    } catch (IOException e) {
+      return true;
+    }
+  }
+
+  @Override
+  public boolean ping(int seconds) throws SQLException {
+    // What isValid sends, but it keeps the server's reason to itself. Auto-commit costs no I/O.
+    boolean autoCommit = connection.getAutoCommit();
+    connection.setAutoCommit(true);
+    execute("");
+    connection.setAutoCommit(autoCommit);
+    return true;
+  }
+
+  @Override
+  public boolean isFatal(SQLException error) {
+    return switch (state(error)) {
+      case "08P01" -> false; // Also given for a wrong number of parameters.
+      case "57P04", "57P05", "25P03", "25P04" -> true;
+      default -> super.isFatal(error);
+    };
+  }
+
+  @Override
+  public boolean isRefusedWrite(SQLException error) {
+    return state(error).equals("25006");
+  }
+
+  @Override
+  public boolean canCancel(@Nullable Statement statement) {
+    return true;
+  }
+
+  @Override
+  public void cancel(@Nullable Statement statement) throws SQLException {
+    // Statement.cancel would hold the executing thread until the request is through.
+    wire.cancelWith(() -> executor.call("sendQueryCancel"));
+  }
+
+  @Override
+  public boolean buffersRows(Statement statement) throws SQLException {
+    return statement.getFetchSize() == 0;
+  }
+}

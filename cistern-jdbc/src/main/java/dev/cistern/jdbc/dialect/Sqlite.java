@@ -1,0 +1,144 @@
+package dev.cistern.jdbc.dialect;
+
+import dev.cistern.jdbc.config.Settings;
+import dev.cistern.jdbc.socket.Wire;
+import dev.cistern.jdbc.sql.Flavor;
+import dev.cistern.jdbc.sql.Verdict;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** SQLite, which has no reset command, so pragmas, attachments and temporary objects are undone. */
+final class Sqlite extends Dialect {
+  private static final int INTERRUPTED = 9;
+  // The pragmas that belong to a connection and can be read. The others change the database.
+  private static final List<String> PRAGMAS =
+      List.of(
+          ("query_only analysis_limit automatic_index busy_timeout cache_size cache_spill cell_size_check checkpoint_fullfsync count_changes "
+                  + "defer_foreign_keys foreign_keys full_column_names fullfsync ignore_check_constraints journal_size_limit legacy_alter_table locking_mode "
+                  + "max_page_count mmap_size read_uncommitted recursive_triggers reverse_unordered_selects secure_delete short_column_names synchronous "
+                  + "temp_store threads trusted_schema wal_autocheckpoint writable_schema")
+              .split(" ", -1));
+  private static final String TEMPORARY =
+      "SELECT name, type FROM sqlite_temp_master WHERE name NOT LIKE 'sqlite\\_%' ESCAPE '\\'";
+  private static final String ATTACHED =
+      "SELECT name, file FROM pragma_database_list WHERE name <> 'temp'";
+
+  private final Storage storage;
+  private final Statement interrupter;
+  private final Map<String, String> pragmas = new LinkedHashMap<>();
+  private Set<String> temporary = Set.of();
+  private Set<String> attached = Set.of();
+
+  Sqlite(Connection connection, Wire wire) throws SQLException {
+    super(connection, wire);
+    interrupter = connection.createStatement();
+    if (!pairs(ATTACHED).getOrDefault("main", "").isEmpty()) {
+      storage = Storage.DURABLE;
+    } else {
+      storage =
+          connection.getMetaData().getURL().contains("cache=shared")
+              ? Storage.SHARED_MEMORY
+              : Storage.PRIVATE_MEMORY;
+    }
+  }
+
+  @Override
+  public Flavor flavor() {
+    return Flavor.SQLITE;
+  }
+
+  @Override
+  public Storage storage() {
+    return storage;
+  }
+
+  @Override
+  public void rollback() throws SQLException {
+    try {
+      super.rollback();
+    } catch (SQLException e) {
+      // The driver cannot tell whether SQL began a transaction, so we roll back to find out.
+      if (!connection.getAutoCommit()
+          || !String.valueOf(e.getMessage()).contains("no transaction is active")) {
+        throw e;
+      }
+    }
+  }
+
+  @Override
+  public boolean record(Settings settings) throws SQLException {
+    for (String pragma : PRAGMAS) {
+      pragmas.put(pragma, pragma(pragma));
+    }
+    pragmas.put("case_sensitive_like", pragma("case_sensitive_like"));
+    temporary = pairs(TEMPORARY).keySet();
+    attached = pairs(ATTACHED).keySet();
+    return true;
+  }
+
+  private String pragma(String name) throws SQLException {
+    if (name.equals("case_sensitive_like")) {
+      return text("SELECT 'a' NOT LIKE 'A'");
+    }
+    try (Statement statement = connection.createStatement()) {
+      // One that this build or this kind of database lacks gives nothing.
+      if (!statement.execute("PRAGMA " + name)) {
+        return "";
+      }
+      ResultSet row = statement.getResultSet();
+      return row.next() ? row.getString(1) : "";
+    }
+  }
+
+  @Override
+  public void reset(Verdict changes) throws SQLException {
+    for (Map.Entry<String, String> pragma : pragmas.entrySet()) {
+      if (!pragma(pragma.getKey()).equals(pragma.getValue())) {
+        execute("PRAGMA " + pragma.getKey() + " = " + pragma.getValue());
+      }
+    }
+    for (Map.Entry<String, String> object : pairs(TEMPORARY).entrySet()) {
+      if (!temporary.contains(object.getKey())) {
+        execute("DROP " + object.getValue() + " IF EXISTS temp." + quoted(object.getKey(), "\""));
+      }
+    }
+    for (String name : pairs(ATTACHED).keySet()) {
+      if (!attached.contains(name)) {
+        execute("DETACH " + quoted(name, "\""));
+      }
+    }
+  }
+
+  @Override
+  public boolean isFatal(SQLException error) {
+    return false;
+  }
+
+  @Override
+  public boolean canCancel(@Nullable Statement statement) {
+    return true;
+  }
+
+  @Override
+  public void cancel(@Nullable Statement statement) throws SQLException {
+    // Any statement's cancel interrupts whatever its connection is running.
+    interrupter.cancel();
+  }
+
+  @Override
+  public boolean confirmsCancel() {
+    return true;
+  }
+
+  @Override
+  public boolean isCancellation(SQLException error) {
+    return error.getErrorCode() == INTERRUPTED;
+  }
+}

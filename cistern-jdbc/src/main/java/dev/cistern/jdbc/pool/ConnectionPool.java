@@ -1,0 +1,303 @@
+package dev.cistern.jdbc.pool;
+
+import dev.cistern.Deadline;
+import dev.cistern.DeadlineExceededException;
+import dev.cistern.Pool;
+import dev.cistern.PoolGroup;
+import dev.cistern.PoolUnavailableException;
+import dev.cistern.jdbc.CisternConnection;
+import dev.cistern.jdbc.SqlWork;
+import dev.cistern.jdbc.TransactionOptions;
+import dev.cistern.jdbc.config.Connector;
+import dev.cistern.jdbc.config.Settings;
+import dev.cistern.jdbc.proxy.Handles;
+import dev.cistern.jdbc.session.Errors;
+import dev.cistern.jdbc.session.Owner;
+import dev.cistern.jdbc.session.ResetLog;
+import dev.cistern.jdbc.session.Session;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLNonTransientConnectionException;
+import java.sql.SQLTransientConnectionException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The running pool behind a data source: the engine, told what connections are, and answering in
+ * JDBC's terms.
+ *
+ * <p>Construction does no I/O. Until the first connection is open the pool is <i>starting</i>, and
+ * a failure that {@code initializationFailTimeout} does not excuse is thrown at the borrowers as it
+ * is, by turning on the engine's {@code failFast}. The data source then drops this pool.
+ */
+public final class ConnectionPool implements Owner {
+  private static final Logger LOG = LoggerFactory.getLogger(ConnectionPool.class);
+
+  private final Connector connector;
+  private final Runnable onCommit;
+  private final Consumer<ConnectionPool> onFailedStart;
+  private final Opener opener;
+  private final Failover failover;
+  private final Keeper keeper = new Keeper();
+  private final ResetLog resets;
+  private final Transactions transactions = new Transactions(this::getConnection);
+  private final AtomicBoolean inOutage = new AtomicBoolean();
+  private final Deadline patience;
+  private final Pool<Session> engine;
+
+  private volatile Settings settings;
+  private volatile Duration serverIdleLimit = Settings.NO_LIMIT;
+  private volatile boolean starting;
+  private volatile @Nullable SQLException startFailure;
+
+  /**
+   * Starts to fill in the background.
+   *
+   * @param onCommit runs on a thread that has made a write durable, or may have
+   * @param onFailedStart runs before a borrower is told that the start has failed
+   */
+  public ConnectionPool(
+      Settings settings,
+      PoolGroup group,
+      ResetLog resets,
+      Runnable onCommit,
+      Consumer<ConnectionPool> onFailedStart)
+      throws SQLException {
+    this.onFailedStart = onFailedStart;
+    this.settings = settings;
+    this.resets = resets;
+    this.onCommit = onCommit;
+    this.connector = new Connector(settings.source());
+    this.opener = new Opener(this, connector);
+    this.failover = new Failover(this, opener, this::retireAll);
+    this.starting = settings.initializationFailTimeout() >= 0;
+    this.patience =
+        Deadline.after(Duration.ofMillis(Math.max(0, settings.initializationFailTimeout() - 1)));
+    Pool.Builder<Session> builder =
+        Pool.builder(new Sessions(this::open, keeper))
+            .name(settings.poolName())
+            .group(group)
+            .terms(
+                "connection",
+                "maximumPoolSize",
+                "Close the connection with try-with-resources, or use inTransaction.");
+    ThreadFactory threads = settings.threadFactory();
+    if (threads != null) {
+      builder.executor(task -> threads.newThread(task).start());
+    }
+    // With no minimum yet, so that nothing is opened before this object is whole.
+    this.engine = builder.build();
+    apply();
+  }
+
+  /** Gives the engine the settings as they now stand. */
+  private void apply() {
+    engine.reconfigure(
+        builder -> {
+          Settings now = settings;
+          // A third, so that a late or failed keep-alive still leaves time for another.
+          Duration keepAlive =
+              serverIdleLimit.equals(Settings.NO_LIMIT)
+                  ? now.keepaliveTime()
+                  : Collections.min(List.of(now.keepaliveTime(), serverIdleLimit.dividedBy(3)));
+          builder
+              .maxSize(now.maximumPoolSize())
+              // One attempt is enough to find out that the URL or the password is wrong.
+              .minIdle(starting ? Math.min(1, now.minimumIdle()) : now.minimumIdle())
+              .maxWait(now.connectionTimeout())
+              .maxWaiters(now.maxWaiters())
+              .createTimeout(now.connectTimeout())
+              .validationTimeout(now.validationTimeout())
+              .idleTimeout(now.idleTimeout())
+              .maxLifetime(now.maxLifetime())
+              .keepAlive(keepAlive)
+              .leakThreshold(now.leakDetectionThreshold())
+              .reclaimAfter(now.reclaimAfter())
+              .borrowTraces(now.borrowTraces())
+              .failFast(now.failFast() || startFailure != null);
+        });
+  }
+
+  private Session open() throws SQLException {
+    Session session;
+    try {
+      session = keeper.open(opener);
+    } catch (SQLException e) {
+      boolean excused =
+          settings.initializationFailTimeout() == 0 && !(e instanceof Opener.SetUpException);
+      // An attempt that the engine cut short says nothing about the server.
+      if (starting
+          && !excused
+          && patience.isExpired()
+          && Deadline.current().filter(Deadline::isExpired).isEmpty()) {
+        startFailure = e;
+        apply();
+      }
+      throw e;
+    }
+    session.reconfigure(settings);
+    failover.opened(session);
+    if (starting || !session.idleLimit.equals(serverIdleLimit)) {
+      serverIdleLimit = session.idleLimit;
+      finishStarting();
+    }
+    if (inOutage.compareAndSet(true, false)) {
+      LOG.info("{} has a new connection after losing one", subject());
+    }
+    return session;
+  }
+
+  private void finishStarting() {
+    starting = false;
+    startFailure = null;
+    apply();
+  }
+
+  @SuppressWarnings("MustBeClosedChecker") // The handle owns the lease.
+  public Connection getConnection() throws SQLException {
+    try {
+      return Handles.lend(engine.borrow());
+    } catch (InterruptedException | PoolUnavailableException | DeadlineExceededException e) {
+      throw translate(e);
+    } catch (IllegalStateException e) {
+      // The pool closed, and took the lease back before it could be used.
+      throw new SQLNonTransientConnectionException(subject() + " is closed.", "08003", e);
+    }
+  }
+
+  public <T extends @Nullable Object> T inTransaction(TransactionOptions options, SqlWork<T> work)
+      throws SQLException {
+    return transactions.run(options, work);
+  }
+
+  public void awaitReady(Duration maxWait) throws SQLException {
+    // The caller has said how long to keep trying.
+    finishStarting();
+    try {
+      engine.awaitReady(maxWait);
+    } catch (InterruptedException | PoolUnavailableException | DeadlineExceededException e) {
+      throw translate(e);
+    }
+  }
+
+  private SQLException translate(Exception failure) {
+    if (failure instanceof PoolUnavailableException unavailable) {
+      return unavailable(unavailable);
+    }
+    if (failure instanceof InterruptedException) {
+      Thread.currentThread().interrupt();
+      return new SQLException(subject() + ": interrupted while waiting for a connection.", failure);
+    }
+    Throwable wait = Objects.requireNonNullElse(failure.getCause(), failure);
+    return Errors.timedOut(
+        "The deadline expired while waiting for a connection. " + wait.getMessage(), failure);
+  }
+
+  private SQLException unavailable(PoolUnavailableException failure) {
+    SQLException failedStart = startFailure;
+    if (failedStart != null) {
+      onFailedStart.accept(this);
+      return failedStart;
+    }
+    if (failure.reason() == PoolUnavailableException.Reason.CLOSED) {
+      return new SQLNonTransientConnectionException(failure.getMessage(), "08003", failure);
+    }
+    if (failure.getCause() instanceof SQLException last) {
+      SQLException timeout =
+          new SQLTransientConnectionException(
+              failure.getMessage(), last.getSQLState(), last.getErrorCode(), failure);
+      timeout.setNextException(last);
+      return timeout;
+    }
+    return new SQLTransientConnectionException(failure.getMessage(), failure);
+  }
+
+  /** Returns whether the start has failed for good, so that the next borrower needs a new pool. */
+  public boolean hasFailedToStart() {
+    return startFailure != null;
+  }
+
+  public void reconfigure(Settings changed) {
+    boolean newCatalog = !Objects.equals(settings.catalog(), changed.catalog());
+    settings = changed;
+    opener.forgetRefusal();
+    keeper.sessions().forEach(session -> session.reconfigure(changed));
+    apply();
+    if (newCatalog) {
+      retireAll();
+    }
+  }
+
+  public void retireAll() {
+    opener.forgetRefusal();
+    keeper.sessions().forEach(Session::retire);
+    engine.retireAll();
+  }
+
+  public void setSuspended(boolean suspended) {
+    if (suspended) {
+      engine.suspend();
+    } else {
+      engine.resume();
+    }
+  }
+
+  /** Discards a connection that this pool has lent; does nothing for any other. */
+  public void evict(Connection connection) {
+    Session session = Handles.sessionOf(connection);
+    if (session != null && keeper.sessions().contains(session)) {
+      ((CisternConnection) connection).discard();
+    }
+  }
+
+  /** Returns the data source that connections come from, if they come from one. */
+  public @Nullable DataSource source() {
+    return connector.dataSource();
+  }
+
+  public void close(Duration grace) {
+    failover.close();
+    engine.close(grace);
+    keeper.close();
+  }
+
+  @Override
+  public Settings settings() {
+    return settings;
+  }
+
+  @Override
+  public void connectionLost(@Nullable SQLException error) {
+    if (inOutage.compareAndSet(false, true)) {
+      LOG.warn(
+          "{} lost a connection ({}), and checks the others before it lends them",
+          subject(),
+          error == null ? "it did not stop when its time was up" : Errors.kindOf(error));
+    }
+    engine.suspectAll();
+  }
+
+  @Override
+  public void foundReadOnly(Session session) {
+    failover.foundReadOnly(session);
+  }
+
+  @Override
+  public void committed() {
+    onCommit.run();
+  }
+
+  @Override
+  public ResetLog resets() {
+    return resets;
+  }
+}

@@ -1,0 +1,152 @@
+package dev.cistern.jdbc.pool;
+
+import dev.cistern.Deadline;
+import dev.cistern.jdbc.SqlWork;
+import dev.cistern.jdbc.TransactionOptions;
+import dev.cistern.jdbc.proxy.Handles;
+import dev.cistern.jdbc.session.Session;
+import dev.cistern.jdbc.session.SqlCall;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLNonTransientException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.OptionalInt;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Runs work in a transaction, which a nested call on the same thread joins. */
+final class Transactions {
+  private static final long FIRST_PAUSE_MILLIS = 10;
+  private static final long LONGEST_PAUSE_MILLIS = 500;
+  private static final int DEEPEST_CAUSE = 20;
+
+  private static final class Current {
+    final Connection connection;
+    @Nullable Throwable innerFailure;
+
+    Current(Connection connection) {
+      this.connection = connection;
+    }
+  }
+
+  @SuppressWarnings("ThreadLocalUsage") // Each pool has transactions of its own.
+  private final ThreadLocal<Current> current = new ThreadLocal<>();
+
+  private final SqlCall<Connection> connections;
+
+  Transactions(SqlCall<Connection> connections) {
+    this.connections = connections;
+  }
+
+  <T extends @Nullable Object> T run(TransactionOptions options, SqlWork<T> work)
+      throws SQLException {
+    Current outer = current.get();
+    if (outer != null) {
+      return join(outer, options, work);
+    }
+    for (int attempt = 0; ; attempt++) {
+      try {
+        return runOnce(options, work);
+      } catch (SQLException | RuntimeException failure) {
+        if (attempt == options.retries() || !isRetryable(failure) || !pause(attempt)) {
+          throw failure;
+        }
+      }
+    }
+  }
+
+  private static <T extends @Nullable Object> T join(
+      Current outer, TransactionOptions options, SqlWork<T> work) throws SQLException {
+    try {
+      OptionalInt asked = options.isolation();
+      if (asked.isPresent() && asked.getAsInt() > outer.connection.getTransactionIsolation()) {
+        throw new SQLNonTransientException(
+            "A nested inTransaction asks for stricter isolation than the transaction it joins. Ask for it in the outer call.",
+            "25001");
+      }
+      return work.run(outer.connection);
+    } catch (Throwable failure) {
+      outer.innerFailure = failure;
+      throw failure;
+    }
+  }
+
+  private <T extends @Nullable Object> T runOnce(TransactionOptions options, SqlWork<T> work)
+      throws SQLException {
+    try (Connection connection = connections.call()) {
+      if (options.isolation().isPresent()) {
+        connection.setTransactionIsolation(options.isolation().getAsInt());
+      }
+      if (options.readOnly()) {
+        connection.setReadOnly(true);
+      }
+      connection.setAutoCommit(false);
+      Current transaction = new Current(connection);
+      current.set(transaction);
+      try {
+        T result = work.run(connection);
+        checkWhole(transaction);
+        connection.commit();
+        return result;
+      } catch (Throwable failure) {
+        rollBack(connection, failure);
+        throw failure;
+      } finally {
+        current.remove();
+      }
+    }
+  }
+
+  /** Refuses to pass off what is left after a swallowed failure as a success. */
+  private static void checkWhole(Current transaction) throws SQLException {
+    Session session = Handles.sessionOf(transaction.connection);
+    boolean failed =
+        session != null && !session.transaction.isDoomed() && session.dialect.isTransactionFailed();
+    if (failed || transaction.innerFailure != null) {
+      throw new SQLNonTransientException(
+          "The transaction was rolled back, because a part of it failed and the work went on. Let the failure through, or roll back to a savepoint.",
+          "25000",
+          transaction.innerFailure);
+    }
+  }
+
+  private static void rollBack(Connection connection, Throwable failure) {
+    try {
+      connection.rollback();
+    } catch (SQLException | RuntimeException | Error e) {
+      failure.addSuppressed(e);
+    }
+  }
+
+  /** Looks through the causes, since frameworks wrap the driver's exceptions. */
+  private static boolean isRetryable(Throwable failure) {
+    List<String> states =
+        Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+            .limit(DEEPEST_CAUSE)
+            .map(
+                cause -> cause instanceof SQLException sql ? String.valueOf(sql.getSQLState()) : "")
+            .toList();
+    return !states.contains("08007") && (states.contains("40001") || states.contains("40P01"));
+  }
+
+  /** Backs off, and returns whether there is time for another attempt. */
+  private static boolean pause(int attempt) {
+    long longest = Math.min(FIRST_PAUSE_MILLIS << Math.min(attempt, 16), LONGEST_PAUSE_MILLIS);
+    Duration pause = Duration.ofMillis(ThreadLocalRandom.current().nextLong(longest) + 1);
+    if (Deadline.current()
+        .filter(deadline -> deadline.remaining().compareTo(pause) <= 0)
+        .isPresent()) {
+      return false;
+    }
+    try {
+      Thread.sleep(pause.toMillis());
+      return true;
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return false;
+    }
+  }
+}

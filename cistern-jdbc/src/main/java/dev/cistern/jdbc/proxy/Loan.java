@@ -1,0 +1,216 @@
+package dev.cistern.jdbc.proxy;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.cistern.Deadline;
+import dev.cistern.Lease;
+import dev.cistern.jdbc.session.Errors;
+import dev.cistern.jdbc.session.Phase;
+import dev.cistern.jdbc.session.Session;
+import dev.cistern.jdbc.session.SqlCall;
+import dev.cistern.jdbc.sql.Verdict;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One borrower's use of one session: the connection handle, apart from its JDBC methods.
+ *
+ * <p>Every handle reached from the connection refers to its loan, and asks it before it touches the
+ * driver. That cuts them all off at once when the loan ends, and keeps the lease reachable for as
+ * long as any of them is.
+ */
+abstract class Loan {
+  private static final int SWEEP_AFTER = 64;
+
+  final Session session;
+  private final Lease<Session> lease;
+  private final long generation;
+
+  // A stack, in which each points to an older one. Threads that share a connection can therefore
+  // lose an entry, which leaves a statement open in the driver, but never tie a knot.
+  private @Nullable Child newest;
+  private int sinceSweep;
+  private boolean used;
+
+  /** Whether the loan ended because the connection died, and the borrower has yet to close it. */
+  private boolean lost;
+
+  Loan(Lease<Session> lease, Session session) {
+    this.lease = lease;
+    this.session = session;
+    this.generation = session.gate.generation();
+  }
+
+  final boolean isOpen() {
+    return session.gate.generation() == generation;
+  }
+
+  final boolean isLost() {
+    return lost;
+  }
+
+  final void checkOpen() throws SQLException {
+    if (!isOpen()) {
+      throw ended();
+    }
+  }
+
+  private SQLException ended() {
+    return lost ? Errors.lost() : Errors.closed();
+  }
+
+  final Verdict classify(@Nullable String sql) throws SQLException {
+    checkOpen();
+    return session.classify(sql);
+  }
+
+  /** Makes a call that may reach the server. */
+  @CanIgnoreReturnValue
+  final <R extends @Nullable Object> R call(Phase phase, SqlCall<R> body) throws SQLException {
+    return call(phase, Verdict.READ, null, body);
+  }
+
+  final <R extends @Nullable Object> R call(
+      Phase phase, Verdict sql, @Nullable Statement statement, SqlCall<R> body)
+      throws SQLException {
+    if (!session.gate.enter(generation)) {
+      throw ended();
+    }
+    used = true;
+    try {
+      return session.calls.run(phase, sql, statement, body);
+    } finally {
+      session.gate.leave();
+      dropIfLost();
+    }
+  }
+
+  /** Makes a call that seldom reaches the server and cannot change the session. */
+  @CanIgnoreReturnValue
+  final <R extends @Nullable Object> R light(SqlCall<R> body) throws SQLException {
+    return Deadline.current().isPresent() ? call(Phase.STATE, body) : untimed(body);
+  }
+
+  final <R extends @Nullable Object> R untimed(SqlCall<R> body) throws SQLException {
+    if (!session.gate.mark(generation)) {
+      throw ended();
+    }
+    used = true;
+    try {
+      return body.call();
+    } catch (SQLException e) {
+      throw failed(e);
+    } finally {
+      session.gate.unmark();
+    }
+  }
+
+  /** Frees something of the driver's, unless the end of the loan has seen to that. */
+  final void release(SqlCall<?> body) throws SQLException {
+    try {
+      if (isOpen()) {
+        light(body);
+      }
+    } catch (SQLException e) {
+      if (isOpen()) {
+        throw e;
+      }
+    }
+  }
+
+  /** Judges the failure of a call that did not go through {@link #call}, and returns it. */
+  final SQLException failed(SQLException error) {
+    if (isOpen()) {
+      session.calls.judge(error);
+      dropIfLost();
+    }
+    return error;
+  }
+
+  /** Frees a dead connection's place at once, whenever its borrower gets round to closing it. */
+  private void dropIfLost() {
+    if (session.isLost() && session.gate.end(generation)) {
+      lost = true;
+      lease.discard();
+    }
+  }
+
+  /** Gives the borrower one of the driver's own objects. */
+  final <T extends @Nullable Object> T escape(SqlCall<T> reach) throws SQLException {
+    return call(
+        Phase.STATE,
+        () -> {
+          T reached = reach.call();
+          session.residue.escaped();
+          return reached;
+        });
+  }
+
+  final void markLongHold() {
+    if (isOpen()) {
+      lease.expectLongHold();
+    }
+  }
+
+  /** Ends the loan. A call that is still running costs the connection, so it harms nobody else. */
+  final void end(boolean keep) {
+    lost = false;
+    if (!session.gate.end(generation)) {
+      return;
+    }
+    boolean fit = false;
+    try {
+      fit =
+          keep
+              && !session.gate.isBusy()
+              && session.tidy(used, newest == null ? null : this::closeChildren);
+    } finally {
+      if (fit) {
+        lease.close();
+      } else {
+        lease.discard();
+      }
+    }
+  }
+
+  /** Has a statement or result set closed when the loan ends. */
+  final <C extends Child> C track(C child) {
+    if (++sinceSweep > SWEEP_AFTER) {
+      sweep();
+    }
+    child.older = newest;
+    newest = child;
+    return child;
+  }
+
+  final void forget(Child child) {
+    child.closed = true;
+    Child top = newest;
+    while (top != null && top.closed) {
+      top = top.older;
+    }
+    newest = top;
+  }
+
+  /** Unlinks those that were closed out of order, at a cost that later pushes pay off. */
+  private void sweep() {
+    sinceSweep = 0;
+    for (Child child = newest; child != null; child = child.older) {
+      Child older = child.older;
+      while (older != null && older.isGone()) {
+        older = older.older;
+      }
+      child.older = older;
+      sinceSweep--;
+    }
+  }
+
+  private void closeChildren() throws SQLException {
+    for (Child child = newest; child != null; child = child.older) {
+      if (!child.closed) {
+        child.closeInDriver();
+      }
+    }
+    newest = null;
+  }
+}

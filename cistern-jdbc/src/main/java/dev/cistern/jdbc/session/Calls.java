@@ -1,0 +1,282 @@
+package dev.cistern.jdbc.session;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.cistern.Deadline;
+import dev.cistern.jdbc.EvictionRule;
+import dev.cistern.jdbc.dialect.Dialect;
+import dev.cistern.jdbc.sql.Flavor;
+import dev.cistern.jdbc.sql.SessionChange;
+import dev.cistern.jdbc.sql.Verdict;
+import java.net.SocketTimeoutException;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a borrower's calls into the driver: admits them, holds them to their deadline, keeps track
+ * of the transaction, and judges their failures. The caller has entered the {@link Gate}.
+ *
+ * <p>A deadline never costs data. Work that it refuses or cuts dooms its transaction. Whatever
+ * commits is never cancelled, because PostgreSQL then reports success for a write that its standby
+ * lacks. A write that may have become durable is reported as unknown, never as failed.
+ */
+public final class Calls {
+  private static final int MOST_CHAINED = 10;
+
+  private final Session session;
+  private final Transaction transaction;
+  private final Dialect dialect;
+  private final boolean remembersStatement;
+
+  /** The statement to cancel if the connection is taken away under a running call. */
+  @Nullable Statement running;
+
+  Calls(Session session) {
+    this.session = session;
+    this.transaction = session.transaction;
+    this.dialect = session.dialect;
+    // Elsewhere a cancel needs no statement, or abort is all that can be relied on.
+    this.remembersStatement = dialect.flavor() != Flavor.GENERIC && !dialect.canCancel(null);
+  }
+
+  public <R extends @Nullable Object> R run(
+      Phase phase, Verdict sql, @Nullable Statement statement, SqlCall<R> body)
+      throws SQLException {
+    if (session.isTimed() || transaction.doomed || !isRoutine(phase, sql)) {
+      return runCarefully(phase, sql, statement, body);
+    }
+    boolean writes = sql.mayWrite();
+    before(writes, statement);
+    R result;
+    try {
+      result = body.call();
+    } catch (SQLException e) {
+      throw failed(phase, writes && !transaction.manual, e);
+    } catch (RuntimeException | Error e) {
+      session.distrust(e);
+      throw e;
+    }
+    if (writes && !transaction.manual) {
+      session.owner.committed();
+    }
+    return result;
+  }
+
+  private static boolean isRoutine(Phase phase, Verdict sql) {
+    return (phase == Phase.STATEMENT || phase == Phase.BATCH) && !movesTransaction(sql);
+  }
+
+  private static boolean movesTransaction(Verdict sql) {
+    return !sql.isClean() || sql.controlsTransaction() || sql.commitsImplicitly();
+  }
+
+  private void before(boolean writes, @Nullable Statement statement) {
+    transaction.working(writes);
+    if (remembersStatement) {
+      running = statement;
+    }
+  }
+
+  private <R extends @Nullable Object> R runCarefully(
+      Phase asked, Verdict sql, @Nullable Statement statement, SqlCall<R> body)
+      throws SQLException {
+    Phase phase = sql.onlyRollsBack() ? Phase.ROLLBACK : asked;
+    boolean writes = phase == Phase.WRITE || sql.mayWrite();
+    boolean commits =
+        phase == Phase.COMMIT || sql.commits() || (sql.commitsImplicitly() && transaction.wrote);
+    boolean durable = commits || sql.commitsImplicitly() || (writes && !transaction.manual);
+    boolean changesData = writes || transaction.wrote;
+
+    Watch watch = admit(phase, commits, statement);
+    if (phase.isWork) {
+      before(writes, statement);
+    }
+    // On a virtual thread, I/O with the flag set would close the socket.
+    boolean interrupted = !phase.isWork && Thread.interrupted();
+    R result = null;
+    boolean returned = false;
+    SQLException failure = null;
+    boolean stands = true;
+    try {
+      if (commits) {
+        transaction.committing = true;
+      }
+      result = body.call();
+      returned = true;
+    } catch (SQLException e) {
+      failure = e;
+    } catch (RuntimeException | Error e) {
+      session.distrust(e);
+      throw e;
+    } finally {
+      if (watch != null) {
+        stands = watch.end(returned, failure);
+        session.alarm.stop(watch);
+      }
+      if (commits) {
+        transaction.committing = false;
+      }
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+    if (!stands) {
+      throw cutOff(phase, sql, durable, failure);
+    }
+    if (failure != null) {
+      throw failedCarefully(phase, sql, durable, failure);
+    }
+    if (durable && changesData) {
+      session.owner.committed();
+    }
+    after(phase, sql);
+    return returned(result);
+  }
+
+  @SuppressWarnings("NullAway") // It is what the call returned, and null only if R allows that.
+  private static <R extends @Nullable Object> R returned(@Nullable R result) {
+    return result;
+  }
+
+  /** Starts the call's watch, if it has a deadline, or refuses it. */
+  private @Nullable Watch admit(Phase phase, boolean commits, @Nullable Statement statement)
+      throws SQLException {
+    Deadline deadline = session.deadline();
+    if (phase.isWork && deadline != null && deadline.isExpired()) {
+      transaction.doom();
+      throw Errors.refused(session, phase);
+    }
+    if (phase.isWork && transaction.doomed) {
+      throw Errors.doomed(session);
+    }
+    return deadline == null ? null : session.watch(deadline, phase, commits, statement);
+  }
+
+  private void after(Phase phase, Verdict sql) throws SQLException {
+    if (session.isLost()) {
+      return;
+    }
+    if (phase == Phase.COMMIT) {
+      transaction.ended();
+    } else if (movesTransaction(sql)) {
+      transaction.catchUp(sql);
+    }
+  }
+
+  private SQLException cutOff(
+      Phase phase, Verdict sql, boolean durable, @Nullable SQLException failure)
+      throws SQLException {
+    if (session.isLost()) {
+      session.owner.connectionLost(null);
+    } else if (movesTransaction(sql)) {
+      transaction.catchUp(sql);
+    }
+    transaction.doom();
+    SQLException timeout = Errors.cutOff(session, phase, failure);
+    // The server's word covers the statement that it stopped, and not those before it.
+    boolean undone =
+        failure != null && dialect.isCancellation(failure) && !mayCommitInParts(phase, sql);
+    return durable && !undone ? unknown(phase, timeout) : timeout;
+  }
+
+  private static boolean mayCommitInParts(Phase phase, Verdict sql) {
+    return phase == Phase.BATCH
+        || phase == Phase.COMMIT
+        || sql.commits()
+        || sql.has(SessionChange.OPAQUE);
+  }
+
+  private SQLException failedCarefully(
+      Phase phase, Verdict sql, boolean durable, SQLException error) throws SQLException {
+    if (movesTransaction(sql) && !isFatal(error)) {
+      if (sql.commits() || sql.commitsImplicitly()) {
+        session.owner.committed();
+      }
+      transaction.catchUp(sql);
+    }
+    return failed(phase, durable, error);
+  }
+
+  private SQLException failed(Phase phase, boolean durable, SQLException error) {
+    boolean fatal = judge(error);
+    if (fatal && !transaction.committing && phase != Phase.COMMIT && wasAbandoned(error)) {
+      Statement statement = running;
+      Background.run(() -> session.cancel(statement));
+    }
+    if (durable && fatal) {
+      return unknown(phase, error);
+    }
+    if (durable && phase == Phase.BATCH) {
+      session.owner.committed();
+    }
+    if (!session.isLost() && dialect.isRefusedWrite(error)) {
+      session.residue.refusedWrite();
+    }
+    return error;
+  }
+
+  /** Returns whether the driver gave up on a server that is still working on the statement. */
+  private static boolean wasAbandoned(SQLException error) {
+    return Thread.currentThread().isInterrupted()
+        || error.getCause() instanceof SocketTimeoutException;
+  }
+
+  private SQLException unknown(Phase phase, SQLException cause) {
+    session.owner.committed();
+    return Errors.outcomeUnknown(session, phase, cause);
+  }
+
+  /** Decides what an error means for the connection, and returns whether it has died. */
+  @CanIgnoreReturnValue
+  public boolean judge(SQLException error) {
+    boolean fatal = isFatal(error);
+    EvictionRule.Decision decision = overrule(error);
+    if (decision == EvictionRule.Decision.EVICT
+        || (fatal && decision == EvictionRule.Decision.DEFAULT)) {
+      boolean news = !session.isLost();
+      session.lose();
+      if (fatal && news && !Thread.currentThread().isInterrupted()) {
+        session.owner.connectionLost(error);
+      }
+    } else if (fatal || !dialect.isHarmless(error)) {
+      session.suspect();
+    }
+    if (dialect.isCancellation(error)) {
+      session.residue.cancelSpent();
+    }
+    return fatal;
+  }
+
+  private boolean isFatal(SQLException error) {
+    try {
+      return chain(error).anyMatch(dialect::isFatal)
+          || session.isLost()
+          || session.connection.isClosed();
+    } catch (SQLException e) {
+      return true;
+    }
+  }
+
+  private EvictionRule.Decision overrule(SQLException error) {
+    EvictionRule rule = session.owner.settings().evictionRule();
+    try {
+      if (rule != null) {
+        return chain(error)
+            .map(rule::decide)
+            .filter(decision -> decision != EvictionRule.Decision.DEFAULT)
+            .findFirst()
+            .orElse(EvictionRule.Decision.DEFAULT);
+      }
+    } catch (RuntimeException e) {
+      error.addSuppressed(e);
+    }
+    return EvictionRule.Decision.DEFAULT;
+  }
+
+  private static Stream<SQLException> chain(SQLException error) {
+    return Stream.iterate(error, Objects::nonNull, SQLException::getNextException)
+        .limit(MOST_CHAINED);
+  }
+}

@@ -1,0 +1,114 @@
+package dev.cistern.jdbc.session;
+
+import dev.cistern.jdbc.dialect.Dialect;
+import dev.cistern.jdbc.sql.Verdict;
+import java.sql.Connection;
+import java.sql.SQLException;
+
+/**
+ * What is known of a session's transaction without asking the server. It errs towards "open", since
+ * a needless rollback is harmless.
+ */
+public final class Transaction {
+  private final Dialect dialect;
+  private final Connection connection;
+
+  /** Whether statements wait for a commit: auto-commit is off, or SQL has begun a transaction. */
+  boolean manual;
+
+  boolean pending;
+  boolean wrote;
+
+  /** Whether a deadline has refused or cut a part of it, so that the rest must not be committed. */
+  boolean doomed;
+
+  /** Whether a commit is in flight, which nothing may cancel. */
+  volatile boolean committing;
+
+  private boolean begunInSql;
+
+  Transaction(Connection connection, Dialect dialect) {
+    this.connection = connection;
+    this.dialect = dialect;
+  }
+
+  /** Returns whether there may be something to commit or roll back. */
+  public boolean isOpen() throws SQLException {
+    return pending || (manual && dialect.inTransaction());
+  }
+
+  public boolean isDoomed() {
+    return doomed;
+  }
+
+  public boolean hasWritten() {
+    return wrote;
+  }
+
+  /** Rolls back at a borrower's request. */
+  public void rollback() throws SQLException {
+    // In auto-commit mode the driver may refuse, and a doomed transaction needs a way out.
+    if (doomed) {
+      dialect.rollback();
+    } else {
+      connection.rollback();
+    }
+    ended();
+  }
+
+  public void setAutoCommit(boolean on) throws SQLException {
+    connection.setAutoCommit(on);
+    manual = !on || begunInSql;
+  }
+
+  void working(boolean writes) {
+    if (manual) {
+      pending = true;
+      wrote |= writes;
+    }
+  }
+
+  void doom() {
+    if (manual) {
+      doomed = true;
+      pending = true;
+    }
+  }
+
+  void ended() throws SQLException {
+    pending = false;
+    wrote = false;
+    doomed = false;
+    if (begunInSql) {
+      begunInSql = false;
+      manual = !connection.getAutoCommit();
+    }
+  }
+
+  /** Catches up after SQL that may have begun or ended a transaction, or set auto-commit. */
+  void catchUp(Verdict sql) throws SQLException {
+    boolean ends = sql.commits() || sql.commitsImplicitly() || sql.rollsBack();
+    boolean autoCommit = connection.getAutoCommit();
+    boolean open =
+        dialect.seesTransactions()
+            ? dialect.inTransaction() || !autoCommit
+            : sql.begins() || (manual && !ends);
+    // More may follow the end in the same text, so only the driver's word clears "pending".
+    if (ends && (!open || sql.onlyRollsBack())) {
+      ended();
+    }
+    begunInSql = open && (begunInSql || autoCommit || sql.begins());
+    manual = open || !autoCommit;
+    working(sql.mayWrite());
+    pending &= open || !autoCommit;
+  }
+
+  /** Starts afresh, after a clean-up that has left the connection in this mode. */
+  void cleared(boolean autoCommit) {
+    manual = !autoCommit;
+    pending = false;
+    wrote = false;
+    doomed = false;
+    begunInSql = false;
+  }
+}
