@@ -70,16 +70,17 @@ final class Share {
     return slot == null ? -1 : Math.max(0, now - slot.usedAt);
   }
 
-  /** Gives up an idle resource if the budget needs it. Takes the pool's lock itself. */
+  /** Gives up as many idle resources as the budget needs. Takes the pool's lock itself. */
   void giveWay(long now) {
     engine.change(() -> giveWay(engine, now));
   }
 
   private <T> void giveWay(Engine<T> pool, long now) {
-    Slot<T> slot = leastUsed(pool);
-    if (slot != null
-        && pool.waiters.size() == 0
-        && shouldYield(now - slot.usedAt >= TURN + staleness(slot), /* hadTurn= */ true)) {
+    for (Slot<T> slot = leastUsed(pool); slot != null; slot = leastUsed(pool)) {
+      boolean quiet = now - slot.usedAt >= TURN + staleness(slot);
+      if (pool.waiters.size() > 0 || !shouldYield(quiet, /* hadTurn= */ true)) {
+        return;
+      }
       pool.disposer.destroy(slot, Slot.IDLE, DestroyReason.BUDGET);
     }
   }

@@ -28,19 +28,28 @@ final class SlotLease<T> implements Lease<T> {
 
   @Override
   public void expectLongHold() {
-    slot.changeLease(lease, Slot.LENT, Slot.LONG_HOLD);
-    Reference.reachabilityFence(anchor);
+    try {
+      slot.changeLease(lease, Slot.LENT, Slot.LONG_HOLD);
+    } finally {
+      Reference.reachabilityFence(anchor);
+    }
   }
 
   @Override
   public void discard() {
-    returns.discard(slot, lease);
-    Reference.reachabilityFence(anchor);
+    try {
+      returns.discard(slot, lease);
+    } finally {
+      Reference.reachabilityFence(anchor);
+    }
   }
 
   @Override
   public void close() {
-    returns.release(slot, lease);
-    Reference.reachabilityFence(anchor);
+    try {
+      returns.release(slot, lease);
+    } finally {
+      Reference.reachabilityFence(anchor);
+    }
   }
 }
