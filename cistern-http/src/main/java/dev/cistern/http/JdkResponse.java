@@ -1,0 +1,155 @@
+package dev.cistern.http;
+
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpHeaders;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import javax.net.ssl.SSLSession;
+import org.apache.hc.core5.http.Header;
+import org.apache.hc.core5.http.MessageHeaders;
+import org.jspecify.annotations.Nullable;
+
+/** A response as {@code java.net.http} presents it. */
+final class JdkResponse<T> implements HttpResponse<T>, HttpResponse.ResponseInfo {
+  private final HttpRequest asked;
+  private final Response response;
+  // Built when first wanted. Threads that race build equal, immutable values.
+  private @Nullable HttpHeaders headers;
+  private volatile @Nullable T body;
+
+  JdkResponse(HttpRequest asked, Response response) {
+    this.asked = asked;
+    this.response = response;
+  }
+
+  static Map<String, List<String>> headerMap(MessageHeaders message) {
+    return headerMap(List.of(message.getHeaders()));
+  }
+
+  private static Map<String, List<String>> headerMap(List<Header> headers) {
+    Map<String, List<String>> map = new HashMap<>();
+    for (Header header : headers) {
+      map.computeIfAbsent(header.getName().toLowerCase(Locale.ROOT), name -> new ArrayList<>(1))
+          .add(header.getValue());
+    }
+    return map;
+  }
+
+  Response response() {
+    return response;
+  }
+
+  void setBody(@Nullable T value) {
+    body = value;
+  }
+
+  @Override
+  public @Nullable T body() {
+    return body;
+  }
+
+  @Override
+  public int statusCode() {
+    return response.status();
+  }
+
+  @Override
+  public HttpRequest request() {
+    return response.previous() == null ? asked : new FollowUp(asked, response.request());
+  }
+
+  @Override
+  public Optional<HttpResponse<T>> previousResponse() {
+    return Optional.ofNullable(response.previous())
+        .map(earlier -> new JdkResponse<>(asked, earlier));
+  }
+
+  @Override
+  public HttpHeaders headers() {
+    HttpHeaders built = headers;
+    if (built == null) {
+      built = HttpHeaders.of(headerMap(response.head()), (name, value) -> true);
+      headers = built;
+    }
+    return built;
+  }
+
+  @Override
+  public Optional<SSLSession> sslSession() {
+    return Optional.ofNullable(response.session());
+  }
+
+  @Override
+  public URI uri() {
+    return response.request().uri();
+  }
+
+  @Override
+  public HttpClient.Version version() {
+    return HttpClient.Version.HTTP_1_1;
+  }
+
+  @Override
+  public String toString() {
+    return response.toString();
+  }
+
+  /** A request that the client made of its own accord, after a redirect or a challenge. */
+  private static final class FollowUp extends HttpRequest {
+    private final HttpRequest asked;
+    private final Request sent;
+
+    FollowUp(HttpRequest asked, Request sent) {
+      this.asked = asked;
+      this.sent = sent;
+    }
+
+    @Override
+    public Optional<BodyPublisher> bodyPublisher() {
+      return sent.entity() == null ? Optional.empty() : asked.bodyPublisher();
+    }
+
+    @Override
+    public String method() {
+      return sent.method();
+    }
+
+    @Override
+    public Optional<Duration> timeout() {
+      return asked.timeout();
+    }
+
+    @Override
+    public boolean expectContinue() {
+      return asked.expectContinue();
+    }
+
+    @Override
+    public URI uri() {
+      return sent.uri();
+    }
+
+    @Override
+    public Optional<HttpClient.Version> version() {
+      return asked.version();
+    }
+
+    @Override
+    public HttpHeaders headers() {
+      return HttpHeaders.of(headerMap(sent.headers()), (name, value) -> true);
+    }
+
+    @Override
+    public String toString() {
+      return sent.toString();
+    }
+  }
+}

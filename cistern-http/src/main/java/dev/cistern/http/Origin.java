@@ -1,0 +1,65 @@
+package dev.cistern.http;
+
+import dev.cistern.http.socket.Literals;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.util.Locale;
+import org.apache.hc.core5.net.URIAuthority;
+
+/** A scheme, a host in lower case without brackets, and a port. */
+record Origin(boolean secure, String host, int port) {
+  /** Throws {@link IllegalArgumentException} unless the URI is an absolute http or https one. */
+  static Origin of(URI uri) {
+    boolean secure = "https".equalsIgnoreCase(uri.getScheme());
+    if (!secure && !"http".equalsIgnoreCase(uri.getScheme())) {
+      throw new IllegalArgumentException(
+          "The URL's scheme is " + uri.getScheme() + ". Start it with http:// or https://.");
+    }
+    return of(secure, uri);
+  }
+
+  static Origin of(boolean secure, URI uri) {
+    String host = uri.getHost();
+    int port = uri.getPort();
+    if (host == null) {
+      // URI finds no host in a name with an underscore, as containers often have.
+      try {
+        URIAuthority authority = URIAuthority.create(uri.getRawAuthority());
+        host = authority == null ? "" : authority.getHostName();
+        port = authority == null ? -1 : authority.getPort();
+      } catch (URISyntaxException malformed) {
+        host = "";
+      }
+    }
+    if (host.isEmpty() || port > 65_535) {
+      throw new IllegalArgumentException(
+          "The URL has no valid host and port. Write it as https://host[:port]/path.");
+    }
+    return new Origin(
+        secure,
+        Literals.unbracketed(host).toLowerCase(Locale.ROOT),
+        port < 0 ? defaultPort(secure) : port);
+  }
+
+  String scheme() {
+    return secure ? "https" : "http";
+  }
+
+  String hostAndPort() {
+    return Literals.bracketed(host) + ":" + port;
+  }
+
+  /** Returns the value of the Host header. */
+  String authority() {
+    return port == defaultPort(secure) ? Literals.bracketed(host) : hostAndPort();
+  }
+
+  @Override
+  public String toString() {
+    return scheme() + "://" + authority();
+  }
+
+  private static int defaultPort(boolean secure) {
+    return secure ? 443 : 80;
+  }
+}

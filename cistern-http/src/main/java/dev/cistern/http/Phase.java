@@ -1,0 +1,35 @@
+package dev.cistern.http;
+
+/** What a call is doing. A timeout's message names it. More phases may be added. */
+public enum Phase {
+  /** Waiting for a place in the host's pool. */
+  POOL_WAIT("pool wait"),
+  /** Resolving the name of the server, or of the proxy. */
+  DNS("DNS lookup"),
+  /** Making the TCP connection. */
+  CONNECT("connect"),
+  /** Waiting for the proxy's answer to CONNECT. */
+  TUNNEL("proxy tunnel"),
+  /** Shaking hands. */
+  TLS("TLS handshake"),
+  /** Sending the request and its body. */
+  UPLOAD("request upload"),
+  /** Waiting for the status line and headers. */
+  RESPONSE_HEADERS("wait for response headers"),
+  /** Reading the response's body. */
+  RESPONSE_BODY("response body"),
+  /** Pausing before another attempt. */
+  RETRY_WAIT("retry wait");
+
+  private final String label;
+
+  Phase(String label) {
+    this.label = label;
+  }
+
+  /** Returns the phase in words. */
+  @Override
+  public String toString() {
+    return label;
+  }
+}

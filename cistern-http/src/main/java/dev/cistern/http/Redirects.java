@@ -1,0 +1,80 @@
+package dev.cistern.http;
+
+import java.net.ProtocolException;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.net.http.HttpClient.Redirect;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import org.apache.hc.client5.http.utils.URIUtils;
+import org.apache.hc.core5.http.Header;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a redirect into the next request. */
+final class Redirects {
+  static final int MAX = 20;
+
+  private static final Set<Integer> STATUSES = Set.of(301, 302, 303, 307, 308);
+
+  /**
+   * All that another origin gets of the caller's headers: those that say what is sent and wanted.
+   * Any other could be a credential, whatever its name.
+   */
+  private static final Set<String> HARMLESS =
+      Set.of(
+          "accept",
+          "accept-encoding",
+          "accept-language",
+          "content-encoding",
+          "content-type",
+          "range",
+          "user-agent");
+
+  private Redirects() {}
+
+  /** Returns the request to send next, or null if the response is the caller's. */
+  static @Nullable Request next(Call call, Request request, Response response, Redirect policy)
+      throws ProtocolException {
+    int status = response.status();
+    if (policy == Redirect.NEVER || !STATUSES.contains(status)) {
+      return null;
+    }
+    Header location = response.head().getFirstHeader("Location");
+    if (location == null) {
+      return null;
+    }
+    URI uri;
+    Origin origin;
+    try {
+      uri = URIUtils.resolve(request.uri(), new URI(location.getValue().replace(" ", "%20")));
+      origin = Origin.of(uri);
+    } catch (URISyntaxException | IllegalArgumentException e) {
+      // Without the cause, which would show a URL that may hold a token.
+      throw new ProtocolException("the Location of a " + status + " is not an http or https URL");
+    }
+    String method = request.method();
+    boolean becomesGet =
+        status == 303 ? !method.equals("HEAD") : status < 303 && method.equals("POST");
+    boolean downgrade = request.origin().secure() && !origin.secure();
+    if ((downgrade && policy == Redirect.NORMAL) || (!becomesGet && !request.isRepeatable())) {
+      return null;
+    }
+    if (call.redirects() >= MAX) {
+      throw new ProtocolException("too many redirects: the limit is " + MAX);
+    }
+    boolean sameOrigin = origin.equals(request.origin());
+    List<Header> headers = new ArrayList<>();
+    for (Header header : request.headers()) {
+      String name = header.getName().toLowerCase(Locale.ROOT);
+      boolean ofBody = name.startsWith("content-") || name.equals("expect");
+      if ((sameOrigin || HARMLESS.contains(name)) && !(becomesGet && ofBody)) {
+        headers.add(header);
+      }
+    }
+    return becomesGet
+        ? new Request("GET", uri, origin, headers, null)
+        : new Request(method, uri, origin, headers, request.entity());
+  }
+}

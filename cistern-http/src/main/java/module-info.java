@@ -1,0 +1,16 @@
+import org.jspecify.annotations.NullMarked;
+
+/** An HTTP client whose deadline holds, with proxy selection and extra trusted roots. */
+@NullMarked
+// Apache HttpClient has no module descriptor.
+@SuppressWarnings({"requires-automatic", "requires-transitive-automatic"})
+module dev.cistern.http {
+  requires transitive dev.cistern;
+  requires transitive java.net.http;
+  requires transitive org.apache.httpcomponents.client5.httpclient5;
+  requires transitive org.apache.httpcomponents.core5.httpcore5;
+  requires inet.ipaddr;
+  requires org.slf4j;
+
+  exports dev.cistern.http;
+}

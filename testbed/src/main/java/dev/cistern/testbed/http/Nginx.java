@@ -1,0 +1,101 @@
+package dev.cistern.testbed.http;
+
+import static dev.cistern.testbed.ServerProcess.HOST;
+
+import dev.cistern.testbed.Authority;
+import dev.cistern.testbed.Programs;
+import dev.cistern.testbed.ServerProcess;
+import java.net.URI;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An nginx on a plain and a TLS port, certified by {@link Authority#shared} for localhost and
+ * 127.0.0.1. It serves:
+ *
+ * <ul>
+ *   <li>{@code /hello}: "hello", and {@code /1k}: 1,024 bytes;
+ *   <li>{@code /connection}: the number of the connection, also at {@code /brief}, which closes it
+ *       after 100 ms of idleness;
+ *   <li>{@code /proxy-login}: the request's Proxy-Authorization header, in brackets;
+ *   <li>{@code /gzip}: the same as {@code /1k}, compressed if the client accepts that;
+ *   <li>{@code /small}: 413 for a body over 1 KiB.
+ * </ul>
+ */
+public final class Nginx implements AutoCloseable {
+  private static final String CONFIG =
+      """
+      daemon off;
+      master_process off;
+      pid nginx.pid;
+      error_log stderr;
+      events { worker_connections 1000; }
+      http {
+        access_log off;
+        client_body_temp_path temp;
+        proxy_temp_path temp;
+        fastcgi_temp_path temp;
+        uwsgi_temp_path temp;
+        scgi_temp_path temp;
+        default_type text/plain;
+        keepalive_requests 1000000000;
+        server {
+          listen %1$s:%2$d;
+          listen %1$s:%3$d ssl;
+          ssl_certificate certificate.pem;
+          ssl_certificate_key key.pem;
+          ssl_protocols TLSv1.2 TLSv1.3;
+          location = /hello { return 200 "hello"; }
+          location = /1k { return 200 "%4$s"; }
+          location = /gzip { gzip on; gzip_types text/plain; return 200 "%4$s"; }
+          location = /connection { return 200 "$connection"; }
+          location = /brief { keepalive_timeout 100ms; return 200 "$connection"; }
+          location = /proxy-login { return 200 "[$http_proxy_authorization]"; }
+          location = /small { client_max_body_size 1k; lingering_close off; return 204; }
+          location / { return 404; }
+        }
+      }
+      """;
+
+  private static @Nullable Nginx shared;
+
+  private final ServerProcess process;
+  private final int tlsPort = ServerProcess.freePort();
+
+  private Nginx() {
+    Path program = Programs.find("nginx", "nginx-light");
+    process = new ServerProcess("nginx", "TERM");
+    Authority.Identity identity = Authority.shared().issue("localhost", HOST);
+    process.write("certificate.pem", identity.certificatePem());
+    process.write("key.pem", identity.keyPem());
+    process.write("nginx.conf", CONFIG.formatted(HOST, process.port(), tlsPort, "x".repeat(1024)));
+    process.start(
+        List.of(program.toString(), "-p", process.folder().toString(), "-c", "nginx.conf"));
+  }
+
+  /** Returns one that lasts as long as the JVM. Do not close it. */
+  public static synchronized Nginx shared() {
+    if (shared == null) {
+      shared = start();
+    }
+    return shared;
+  }
+
+  public static Nginx start() {
+    return new Nginx();
+  }
+
+  public URI http(String path) {
+    return URI.create("http://" + HOST + ":" + process.port() + path);
+  }
+
+  public URI https(String path) {
+    return URI.create("https://" + HOST + ":" + tlsPort + path);
+  }
+
+  @Override
+  public void close() {
+    process.close();
+  }
+}
