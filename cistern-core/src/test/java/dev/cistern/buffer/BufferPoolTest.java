@@ -178,6 +178,7 @@ class BufferPoolTest {
   }
 
   @Test
+  @SuppressWarnings("ThreadPriorityCheck") // Yielding widens the race.
   void racingThreadsNeverShareABufferExceedTheCapOrLoseOne() throws Exception {
     BufferPool pool = pool(BufferPool.builder().maxRetainedBytes(4 * KB));
     Queue<Lease<ByteBuffer>> stale = new ConcurrentLinkedQueue<>();
