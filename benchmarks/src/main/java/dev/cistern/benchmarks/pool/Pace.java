@@ -1,0 +1,86 @@
+package dev.cistern.benchmarks.pool;
+
+import java.lang.management.ManagementFactory;
+import java.sql.SQLException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import javax.sql.DataSource;
+import org.openjdk.jmh.annotations.AuxCounters;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.BenchmarkMode;
+import org.openjdk.jmh.annotations.Measurement;
+import org.openjdk.jmh.annotations.Mode;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.Warmup;
+
+/**
+ * A real service's pace: 500 borrows a second from a stack 150 frames deep, with caches gone cold
+ * between them. The cost is the time inside the borrow and the return, and all that other threads
+ * use meanwhile, which takes in the pool's upkeep.
+ */
+@State(Scope.Benchmark)
+@BenchmarkMode(Mode.SingleShotTime)
+@Warmup(iterations = 1)
+@Measurement(iterations = 1)
+@SuppressWarnings("NullAway.Init")
+public class Pace {
+  private static final long INTERVAL = TimeUnit.SECONDS.toNanos(1) / 500;
+  private static final int FRAMES = 150;
+  private static final int BORROWS = 1500;
+
+  @Param(DataSources.CISTERN)
+  public String contender;
+
+  private DataSource pool;
+
+  /** A service that has run for a while has all of this compiled. */
+  @Setup
+  public void open() throws Exception {
+    String url = NothingDriver.register();
+    for (int round = 0; round < 30; round++) {
+      // New pools, because one would soon sample its traces, and leave their code cold.
+      pool = DataSources.open(contender, url, 10);
+      for (int i = 0; i < 1000; i++) {
+        borrowFrom(FRAMES);
+      }
+      ((AutoCloseable) pool).close();
+    }
+    pool = DataSources.open(contender, url, 10);
+  }
+
+  @Benchmark
+  public void serve(Results results) throws SQLException {
+    int depth = FRAMES - new Throwable().getStackTrace().length;
+    long others = othersCpu();
+    long start = System.nanoTime();
+    long inside = 0;
+    for (int i = 1; i <= BORROWS; i++) {
+      inside += borrowFrom(depth);
+      LockSupport.parkNanos(start + i * INTERVAL - System.nanoTime());
+    }
+    results.percentOfCore = 100.0 * (inside + othersCpu() - others) / (System.nanoTime() - start);
+  }
+
+  private long borrowFrom(int depth) throws SQLException {
+    if (depth > 1) {
+      return borrowFrom(depth - 1);
+    }
+    long start = System.nanoTime();
+    pool.getConnection().close();
+    return System.nanoTime() - start;
+  }
+
+  private static long othersCpu() {
+    return Cpu.nanosOfThreads() - ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
+  }
+
+  /** What one run measured. */
+  @State(Scope.Thread)
+  @AuxCounters(AuxCounters.Type.EVENTS)
+  public static class Results {
+    public double percentOfCore;
+  }
+}
