@@ -3,6 +3,7 @@ package dev.cistern.testbed;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.util.concurrent.TimeUnit;
@@ -31,7 +32,8 @@ final class Link {
   void run() {
     try {
       awaitThaw();
-      server.connect(new InetSocketAddress(ServerProcess.HOST, relay.target()));
+      server.connect(
+          new InetSocketAddress(InetAddress.getAllByName(ServerProcess.HOST)[0], relay.target()));
       client.setTcpNoDelay(true);
       server.setTcpNoDelay(true);
     } catch (IOException | InterruptedException refused) {

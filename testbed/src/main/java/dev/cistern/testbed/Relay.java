@@ -34,7 +34,7 @@ public final class Relay implements AutoCloseable {
 
   private Relay(int target) {
     this.target = target;
-    this.listener = unchecked(() -> new ServerSocket(0, 1000, InetAddress.getByName(HOST)));
+    this.listener = unchecked(() -> new ServerSocket(0, 1000, InetAddress.getAllByName(HOST)[0]));
   }
 
   /** Starts a relay to the given loopback port. */

@@ -84,7 +84,7 @@ public final class ServerProcess implements AutoCloseable {
   public static int freePort() {
     for (int attempt = 0; ; attempt++) {
       int port = ThreadLocalRandom.current().nextInt(12_000, 32_000);
-      try (ServerSocket socket = new ServerSocket(port, 1, InetAddress.getByName(HOST))) {
+      try (ServerSocket socket = new ServerSocket(port, 1, InetAddress.getAllByName(HOST)[0])) {
         if (PORTS_GIVEN.add(socket.getLocalPort())) {
           return port;
         }
@@ -129,7 +129,7 @@ public final class ServerProcess implements AutoCloseable {
     start(
         command,
         () -> {
-          new Socket(InetAddress.getByName(HOST), port).close();
+          new Socket(InetAddress.getAllByName(HOST)[0], port).close();
           return null;
         });
   }
