@@ -100,6 +100,11 @@ final class Opener<T> {
     long now = engine.scheduler.nanoTime();
     engine.calls.end(call);
     recovered(now);
+    if (!call.extra
+        && engine.calls.slow(Kind.OPEN, now) + engine.calls.slow(Kind.CHECK, now) == 0) {
+      // What it was started beside has come through after all.
+      engine.calls.cut(other -> other.extra);
+    }
     if (engine.isClosed() || retirements != retirementsBefore) {
       DestroyReason reason = engine.isClosed() ? DestroyReason.POOL_CLOSED : DestroyReason.RETIRED;
       engine.disposer.destroyUnpooled(resource, reason, call.abandoned);

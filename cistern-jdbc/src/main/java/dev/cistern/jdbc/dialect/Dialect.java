@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -52,6 +53,7 @@ public class Dialect {
 
   final Connection connection;
   final Wire wire;
+  Supplier<String> unlockSql = () -> "SELECT pg_catalog.pg_advisory_unlock_all()";
 
   Dialect(Connection connection, Wire wire) {
     this.connection = connection;
@@ -132,6 +134,11 @@ public class Dialect {
    */
   public boolean record(Settings settings) throws SQLException {
     return false;
+  }
+
+  /** Has a reset on PostgreSQL free advisory locks with other SQL, which keeps some of them. */
+  public final void unlockWith(Supplier<String> sql) {
+    unlockSql = sql;
   }
 
   /** Returns whether {@link #reset} also rolls back, and restores auto-commit. */

@@ -21,9 +21,9 @@ import org.jspecify.annotations.Nullable;
  * One of a driver's own objects, reached by name. Cistern links against no driver, because the
  * driver may be absent or live in a class loader that Cistern cannot see.
  */
-record DriverObject(Object target) {
+public record DriverObject(Object target) {
   /** Returns the driver's own connection, through any wrapper that can be unwrapped. */
-  static DriverObject unwrap(Connection connection, String type) throws SQLException {
+  public static DriverObject unwrap(Connection connection, String type) throws SQLException {
     try {
       Class<?> wanted = Class.forName(type, false, connection.getClass().getClassLoader());
       return new DriverObject(requireNonNull(connection.unwrap(wanted)));
@@ -39,14 +39,14 @@ record DriverObject(Object target) {
 
   /** Calls the public method that has this name and this many parameters. */
   @CanIgnoreReturnValue
-  @Nullable Object call(String name, Object... arguments) throws SQLException {
+  public @Nullable Object call(String name, Object... arguments) throws SQLException {
     return invoke(
         MethodHandles.insertArguments(find(name, arguments), 0, arguments)
             .asType(MethodType.methodType(Object.class)));
   }
 
   /** Returns a method without parameters, to {@link #invoke} often. */
-  MethodHandle method(String name) throws SQLException {
+  public MethodHandle method(String name) throws SQLException {
     return find(name).asType(MethodType.methodType(Object.class));
   }
 
@@ -76,7 +76,7 @@ record DriverObject(Object target) {
   }
 
   @CanIgnoreReturnValue
-  static @Nullable Object invoke(MethodHandle method) throws SQLException {
+  public static @Nullable Object invoke(MethodHandle method) throws SQLException {
     try {
       return (Object) method.invokeExact();
     } catch (SQLException | Error e) {

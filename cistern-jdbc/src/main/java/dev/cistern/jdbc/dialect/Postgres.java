@@ -88,7 +88,7 @@ final class Postgres extends Dialect {
 
   @Override
   public void reset(Verdict changes) throws SQLException {
-    execute(requireNonNull(reset).sql());
+    execute(requireNonNull(reset).sql(unlockSql.get()));
     // Takes the notifications that came before the UNLISTEN out of the driver, without I/O.
     executor.call("getNotifications");
   }

@@ -30,7 +30,6 @@ final class PostgresReset {
         END LOOP;
       END$$;
       """;
-  private static final String UNLOCK = "SELECT pg_catalog.pg_advisory_unlock_all();\n";
 
   // The server does not list custom settings. Their names have a dot, and stand in the init SQL or
   // in a routine that it calls.
@@ -73,7 +72,7 @@ final class PostgresReset {
         String settings = Objects.requireNonNullElse(row.getString(1), "");
         // Objects and locks cannot be recorded. Only to get those back does the init SQL run again.
         boolean replay = initSql != null && (row.getBoolean(4) || takesLock(initSql));
-        sql = WIPE + UNLOCK + settings + (replay ? initSql + "\n;" : "") + row.getString(2);
+        sql = settings + (replay ? initSql + "\n;" : "") + row.getString(2);
         searchPathSql = row.getString(3);
       }
     }
@@ -83,8 +82,8 @@ final class PostgresReset {
     return SqlClassifier.of(Flavor.POSTGRESQL).classify(initSql).has(SessionChange.SESSION_LOCK);
   }
 
-  String sql() {
-    return sql;
+  String sql(String unlock) {
+    return WIPE + unlock + ";\n" + sql;
   }
 
   String searchPathSql() {

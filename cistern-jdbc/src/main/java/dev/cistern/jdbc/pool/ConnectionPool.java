@@ -2,6 +2,7 @@ package dev.cistern.jdbc.pool;
 
 import dev.cistern.Deadline;
 import dev.cistern.DeadlineExceededException;
+import dev.cistern.Lifecycle;
 import dev.cistern.Pool;
 import dev.cistern.PoolGroup;
 import dev.cistern.PoolUnavailableException;
@@ -10,6 +11,9 @@ import dev.cistern.jdbc.SqlWork;
 import dev.cistern.jdbc.TransactionOptions;
 import dev.cistern.jdbc.config.Connector;
 import dev.cistern.jdbc.config.Settings;
+import dev.cistern.jdbc.fleet.Member;
+import dev.cistern.jdbc.fleet.Membership;
+import dev.cistern.jdbc.pooler.PoolerPath;
 import dev.cistern.jdbc.proxy.Handles;
 import dev.cistern.jdbc.session.Errors;
 import dev.cistern.jdbc.session.Owner;
@@ -45,6 +49,8 @@ public final class ConnectionPool implements Owner {
   private final Connector connector;
   private final Runnable onCommit;
   private final Consumer<ConnectionPool> onFailedStart;
+  private final PoolerPath pooler;
+  private final @Nullable Member fleet;
   private final Opener opener;
   private final Failover failover;
   private final Keeper keeper = new Keeper();
@@ -77,13 +83,16 @@ public final class ConnectionPool implements Owner {
     this.resets = resets;
     this.onCommit = onCommit;
     this.connector = new Connector(settings.source());
-    this.opener = new Opener(this, connector);
+    this.pooler = new PoolerPath(settings, connector);
+    Lifecycle<Session> sessions = new Sessions(this::open, keeper);
+    this.fleet = settings.fleetName() == null ? null : new Member(settings, sessions);
+    this.opener = new Opener(this, connector, fleet == null ? pooler::admit : fleet::admit);
     this.failover = new Failover(this, opener, this::retireAll);
     this.starting = settings.initializationFailTimeout() >= 0;
     this.patience =
         Deadline.after(Duration.ofMillis(Math.max(0, settings.initializationFailTimeout() - 1)));
     Pool.Builder<Session> builder =
-        Pool.builder(new Sessions(this::open, keeper))
+        Pool.builder(fleet == null ? sessions : fleet)
             .name(settings.poolName())
             .group(group)
             .terms(
@@ -109,15 +118,18 @@ public final class ConnectionPool implements Owner {
               serverIdleLimit.equals(Settings.NO_LIMIT)
                   ? now.keepaliveTime()
                   : Collections.min(List.of(now.keepaliveTime(), serverIdleLimit.dividedBy(3)));
+          if (fleet == null) {
+            builder
+                .maxSize(now.maximumPoolSize())
+                // One attempt is enough to find out that the URL or the password is wrong.
+                .minIdle(starting ? Math.min(1, now.minimumIdle()) : now.minimumIdle())
+                .idleTimeout(now.idleTimeout());
+          }
           builder
-              .maxSize(now.maximumPoolSize())
-              // One attempt is enough to find out that the URL or the password is wrong.
-              .minIdle(starting ? Math.min(1, now.minimumIdle()) : now.minimumIdle())
               .maxWait(now.connectionTimeout())
               .maxWaiters(now.maxWaiters())
               .createTimeout(now.connectTimeout())
-              .validationTimeout(now.validationTimeout())
-              .idleTimeout(now.idleTimeout())
+              .validationTimeout(pooler.checkTimeout(now.validationTimeout()))
               .maxLifetime(now.maxLifetime())
               .keepAlive(keepAlive)
               .leakThreshold(now.leakDetectionThreshold())
@@ -125,6 +137,9 @@ public final class ConnectionPool implements Owner {
               .borrowTraces(now.borrowTraces())
               .failFast(now.failFast() || startFailure != null);
         });
+    if (fleet != null) {
+      fleet.govern(engine, () -> settings);
+    }
   }
 
   private Session open() throws SQLException {
@@ -137,6 +152,7 @@ public final class ConnectionPool implements Owner {
       // An attempt that the engine cut short says nothing about the server.
       if (starting
           && !excused
+          && !(fleet != null && Membership.isFull(e))
           && patience.isExpired()
           && Deadline.current().filter(Deadline::isExpired).isEmpty()) {
         startFailure = e;
@@ -199,7 +215,10 @@ public final class ConnectionPool implements Owner {
     }
     Throwable wait = Objects.requireNonNullElse(failure.getCause(), failure);
     return Errors.timedOut(
-        "The deadline expired while waiting for a connection. " + wait.getMessage(), failure);
+        "The deadline expired while waiting for a connection. "
+            + wait.getMessage()
+            + (fleet == null ? "" : fleet.explain()),
+        failure);
   }
 
   private SQLException unavailable(PoolUnavailableException failure) {
@@ -211,14 +230,15 @@ public final class ConnectionPool implements Owner {
     if (failure.reason() == PoolUnavailableException.Reason.CLOSED) {
       return new SQLNonTransientConnectionException(failure.getMessage(), "08003", failure);
     }
+    String message = failure.getMessage() + (fleet == null ? "" : fleet.explain());
     if (failure.getCause() instanceof SQLException last) {
       SQLException timeout =
           new SQLTransientConnectionException(
-              failure.getMessage(), last.getSQLState(), last.getErrorCode(), failure);
+              message, last.getSQLState(), last.getErrorCode(), failure);
       timeout.setNextException(last);
       return timeout;
     }
-    return new SQLTransientConnectionException(failure.getMessage(), failure);
+    return new SQLTransientConnectionException(message, failure);
   }
 
   /** Returns whether the start has failed for good, so that the next borrower needs a new pool. */
@@ -266,6 +286,9 @@ public final class ConnectionPool implements Owner {
 
   public void close(Duration grace) {
     failover.close();
+    if (fleet != null) {
+      fleet.leave();
+    }
     engine.close(grace);
     keeper.close();
   }
@@ -283,6 +306,7 @@ public final class ConnectionPool implements Owner {
           subject(),
           error == null ? "it did not stop when its time was up" : Errors.kindOf(error));
     }
+    pooler.doubtAll();
     engine.suspectAll();
   }
 

@@ -5,7 +5,11 @@ import dev.cistern.Registration;
 import dev.cistern.jdbc.config.Connector;
 import dev.cistern.jdbc.config.Settings;
 import dev.cistern.jdbc.dialect.Dialect;
+import dev.cistern.jdbc.fleet.Membership;
+import dev.cistern.jdbc.pooler.PoolerErrors;
+import dev.cistern.jdbc.pooler.PoolerPath;
 import dev.cistern.jdbc.session.Background;
+import dev.cistern.jdbc.session.Interceptor;
 import dev.cistern.jdbc.session.Owner;
 import dev.cistern.jdbc.session.Session;
 import dev.cistern.jdbc.socket.Wire;
@@ -39,12 +43,19 @@ final class Opener {
     }
   }
 
+  /** Lets a fleet or a pooler have its say on a new connection. */
+  interface Admission {
+    Interceptor admit(Connection connection) throws SQLException;
+  }
+
   private final Owner owner;
+  private final Admission admission;
   private final Connector connector;
   private volatile @Nullable Refusal refusal;
 
-  Opener(Owner owner, Connector connector) {
+  Opener(Owner owner, Connector connector, Admission admission) {
     this.owner = owner;
+    this.admission = admission;
     this.connector = connector;
   }
 
@@ -56,7 +67,8 @@ final class Opener {
     AtomicReference<@Nullable Connection> opened = new AtomicReference<>();
     Registration limit = deadline.onExpiry(() -> abort(wire, opened.get()));
     try {
-      Map<String, String> defaults = defaults(wire, settings);
+      Map<String, String> defaults =
+          PoolerPath.withDriverDefaults(defaults(wire, settings), settings, connector);
       Connection connection = logIn(wire, defaults);
       opened.set(connection);
       try {
@@ -137,18 +149,22 @@ final class Opener {
                 : Math.min(2 * last.pauseMillis, LONGEST_LOGIN_PAUSE_MILLIS);
         refusal = new Refusal(e, pause, Deadline.after(Duration.ofMillis(pause)));
       }
-      throw e;
+      throw PoolerErrors.ofLogin(e);
     }
   }
 
   private Session initialise(
-      Connection connection, Wire wire, Settings settings, boolean liftSocketTimeout)
+      Connection opened, Wire wire, Settings settings, boolean liftSocketTimeout)
       throws SQLException {
+    Connection connection;
+    Interceptor interceptor;
     try {
       // So that the init SQL is committed, and no rollback can take the set-up back.
-      if (!connection.getAutoCommit()) {
-        connection.setAutoCommit(true);
+      if (!opened.getAutoCommit()) {
+        opened.setAutoCommit(true);
       }
+      interceptor = admission.admit(opened);
+      connection = interceptor.wrap(opened);
       if (liftSocketTimeout || settings.networkTimeoutMillis() > 0) {
         connection.setNetworkTimeout(Runnable::run, settings.networkTimeoutMillis());
       }
@@ -164,13 +180,15 @@ final class Opener {
       if (settings.schema() != null) {
         connection.setSchema(settings.schema());
       }
+    } catch (Membership.Refusal noPermit) {
+      throw noPermit;
     } catch (SQLException e) {
       throw new SetUpException("A new connection refused its settings: " + e.getMessage(), e, e);
     }
     if (settings.connectionInitSql() != null) {
       runInitSql(connection, settings.connectionInitSql());
     }
-    return new Session(owner, connection, Dialect.of(connection, wire));
+    return new Session(owner, connection, Dialect.of(connection, wire), interceptor);
   }
 
   private static void runInitSql(Connection connection, String sql) throws SQLException {

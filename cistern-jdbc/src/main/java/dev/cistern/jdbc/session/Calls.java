@@ -29,6 +29,7 @@ public final class Calls {
   private final Transaction transaction;
   private final Dialect dialect;
   private final boolean remembersStatement;
+  private final boolean intercepted;
 
   /** The statement to cancel if the connection is taken away under a running call. */
   @Nullable Statement running;
@@ -37,6 +38,7 @@ public final class Calls {
     this.session = session;
     this.transaction = session.transaction;
     this.dialect = session.dialect;
+    this.intercepted = session.interceptor.sharesServerSession();
     // Elsewhere a cancel needs no statement, or abort is all that can be relied on.
     this.remembersStatement = dialect.flavor() != Flavor.GENERIC && !dialect.canCancel(null);
   }
@@ -44,7 +46,7 @@ public final class Calls {
   public <R extends @Nullable Object> R run(
       Phase phase, Verdict sql, @Nullable Statement statement, SqlCall<R> body)
       throws SQLException {
-    if (session.isTimed() || transaction.doomed || !isRoutine(phase, sql)) {
+    if (session.isTimed() || transaction.doomed || intercepted || !isRoutine(phase, sql)) {
       return runCarefully(phase, sql, statement, body);
     }
     boolean writes = sql.mayWrite();
@@ -103,7 +105,7 @@ public final class Calls {
       if (commits) {
         transaction.committing = true;
       }
-      result = body.call();
+      result = session.interceptor.call(session, phase, sql, body);
       returned = true;
     } catch (SQLException e) {
       failure = e;
@@ -214,7 +216,7 @@ public final class Calls {
     if (!session.isLost() && dialect.isRefusedWrite(error)) {
       session.residue.refusedWrite();
     }
-    return error;
+    return session.interceptor.explain(error);
   }
 
   /** Returns whether the driver gave up on a server that is still working on the statement. */

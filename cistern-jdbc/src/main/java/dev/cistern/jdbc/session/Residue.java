@@ -40,7 +40,10 @@ public final class Residue {
     this.connection = session.connection;
     this.dialect = session.dialect;
     this.baseline = baseline;
-    this.policy = session.owner.settings().sessionReset();
+    this.policy =
+        session.interceptor.sharesServerSession()
+            ? SessionReset.NEVER
+            : session.owner.settings().sessionReset();
     this.resettable = resettable;
     this.present = policy == SessionReset.ALWAYS;
   }

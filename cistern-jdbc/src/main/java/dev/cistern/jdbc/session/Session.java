@@ -38,6 +38,7 @@ public final class Session {
   public final Transaction transaction;
   public final Residue residue;
   public final Calls calls;
+  public final Interceptor interceptor;
 
   /** How long the server lets it idle. */
   public final Duration idleLimit;
@@ -57,11 +58,14 @@ public final class Session {
   private volatile boolean retired;
 
   /** Takes an initialised connection in auto-commit mode, and records its state. */
-  public Session(Owner owner, Connection connection, Dialect dialect) throws SQLException {
+  public Session(Owner owner, Connection connection, Dialect dialect, Interceptor interceptor)
+      throws SQLException {
     Settings settings = owner.settings();
     this.owner = owner;
     this.connection = connection;
     this.dialect = dialect;
+    this.interceptor = interceptor;
+    interceptor.adjust(dialect);
     this.classifier = SqlClassifier.of(dialect.flavor());
     this.autoCommit = settings.autoCommit();
     this.requestBoundaries = settings.requestBoundaries();
@@ -71,7 +75,8 @@ public final class Session {
     this.bornWritable = orElse(dialect::isWritable, true);
     this.idleLimit =
         orElse(dialect::idleLimit, Optional.<Duration>empty()).orElse(Settings.NO_LIMIT);
-    boolean resettable = orElse(() -> dialect.record(settings), false);
+    boolean resettable =
+        !interceptor.sharesServerSession() && orElse(() -> dialect.record(settings), false);
     this.residue = new Residue(this, new Baseline(connection, dialect, settings), resettable);
     if (!autoCommit) {
       transaction.setAutoCommit(false);
@@ -253,6 +258,9 @@ public final class Session {
     Settings settings = owner.settings();
     String query = settings.connectionTestQuery();
     suspect = false;
+    if (interceptor.vouches()) {
+      return true;
+    }
     if (query == null) {
       // Rounded up, so that the pool's own limit comes first.
       return dialect.ping((int) Math.min(settings.validationTimeout().toSeconds(), 86_400) + 1);

@@ -1,0 +1,21 @@
+package dev.cistern.jdbc.fleet;
+
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Who held what at one moment.
+ *
+ * @param free how many permits of this pool's budget nobody held
+ * @param own the server processes of this pool's connections
+ * @param others how many connections each other pool held
+ */
+record Census(int free, Set<Integer> own, List<Integer> others) {
+  int held() {
+    return own.size();
+  }
+
+  int richest() {
+    return others.stream().reduce(0, Math::max);
+  }
+}
