@@ -1,5 +1,6 @@
 package dev.cistern.cli;
 
+import dev.cistern.cli.bench.BenchCommand;
 import dev.cistern.cli.doctor.DoctorCommand;
 import dev.cistern.cli.plan.PlanCommand;
 import java.io.PrintWriter;
@@ -26,8 +27,10 @@ import picocli.CommandLine.UnmatchedArgumentException;
     usageHelpWidth = 100,
     exitCodeOnExecutionException = Failure.EXIT_CODE,
     subcommands = {
+      BenchCommand.class,
       PlanCommand.class,
       DoctorCommand.class,
+      LicensesCommand.class,
     })
 public final class Main {
   private final Map<String, String> environment;

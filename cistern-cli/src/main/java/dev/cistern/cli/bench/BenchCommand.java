@@ -1,0 +1,220 @@
+package dev.cistern.cli.bench;
+
+import static dev.cistern.cli.Text.count;
+import static dev.cistern.cli.Text.format;
+
+import dev.cistern.Scope;
+import dev.cistern.cli.Durations;
+import dev.cistern.cli.Failure;
+import dev.cistern.cli.Text;
+import dev.cistern.cli.database.DatabaseOptions;
+import dev.cistern.cli.database.Limits;
+import dev.cistern.cli.database.Target;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeSet;
+import java.util.concurrent.Callable;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** {@code cistern bench}. */
+@Command(
+    name = "bench",
+    description = "Runs a workload at several pool sizes, and recommends one.",
+    footer = {
+      "%nWithout --url it runs on an embedded H2 database. For example:",
+      "  cistern bench --url jdbc:postgresql://localhost/orders --user app \\",
+      "    --sql 'SELECT * FROM orders WHERE id = 7' --sizes 2,4,8,16 --report sizing.html"
+    })
+public final class BenchCommand implements Callable<Integer> {
+  private static final int MOST = 2000;
+  private static final String DEMO_URL = "jdbc:h2:mem:demo;OPTIMIZE_REUSE_RESULTS=0";
+  private static final String DEMO_TABLE =
+      "CREATE TABLE orders (id INT PRIMARY KEY, total INT)"
+          + " AS SELECT x, mod(x * 37, 100) FROM system_range(1, 10000)";
+  private static final String DEMO_QUERY =
+      "SELECT sum(total) FROM orders WHERE id BETWEEN 1 AND 500";
+
+  @Spec private @Nullable CommandSpec spec;
+  @Mixin private DatabaseOptions database = new DatabaseOptions();
+
+  @Option(
+      names = "--sql",
+      paramLabel = "SQL",
+      description = "A statement that each operation runs. Repeat it for several.")
+  private List<String> sql = new ArrayList<>();
+
+  @Option(
+      names = "--hold",
+      paramLabel = "TIME",
+      description = "How long the application keeps the connection after its statements.")
+  private Duration hold = Duration.ZERO;
+
+  @Option(names = "--threads", paramLabel = "N", description = "Concurrent callers (default: 16).")
+  private int threads = 16;
+
+  @Option(
+      names = "--sizes",
+      paramLabel = "N",
+      split = "\\s*,\\s*",
+      splitSynopsisLabel = ",",
+      description = "The pool sizes to try (default: 1,2,4 and so on, up to --threads).")
+  private List<Integer> sizes = new ArrayList<>();
+
+  @Option(
+      names = "--duration",
+      paramLabel = "TIME",
+      converter = Durations.Seconds.class,
+      description = "How long to measure each size (default: 2s).")
+  private Duration duration = Duration.ofSeconds(2);
+
+  @Option(names = "--allow-writes", description = "Run any SQL, and commit it.")
+  private boolean allowWrites;
+
+  @Option(names = "--json", description = "Print JSON. The result is recommendedSize.")
+  private boolean json;
+
+  @Option(names = "--report", paramLabel = "FILE", description = "Also write an HTML page.")
+  private @Nullable Path report;
+
+  private record Facts(String product, Optional<Limits> limits) {}
+
+  @Override
+  public Integer call() throws InterruptedException {
+    CommandLine command = Objects.requireNonNull(spec).commandLine();
+    check();
+    Target target = database.isGiven() ? database.target() : database.target(DEMO_URL);
+    List<String> builtIn = List.of(database.isGiven() ? "SELECT 1" : DEMO_QUERY);
+    Workload workload = new Workload(target, sql.isEmpty() ? builtIn : sql, hold, allowWrites);
+    // The pool finds a driver from --driver-path through the thread's class loader.
+    Thread.currentThread().setContextClassLoader(target.driver().getClass().getClassLoader());
+    Outcome outcome;
+    try {
+      outcome = run(workload, command.getErr());
+    } catch (SQLException e) {
+      throw target.explain(e);
+    }
+    if (json) {
+      command.getOut().println(Text.json(outcome));
+    } else {
+      command.getErr().println();
+      outcome.print(command.getOut());
+    }
+    if (report != null) {
+      try {
+        Files.writeString(report, Page.of(outcome));
+      } catch (IOException e) {
+        throw new Failure("cannot write --report %s: %s", report, e);
+      }
+    }
+    return 0;
+  }
+
+  private void check() {
+    Failure.checkRange("--threads", threads, 1, MOST);
+    sizes.forEach(size -> Failure.checkRange("--sizes", size, 1, MOST));
+    if (report != null
+        && (Files.isDirectory(report) || !Files.isDirectory(report.toAbsolutePath().getParent()))) {
+      throw new Failure("--report is %s. Name a file in a folder that exists.", report);
+    }
+  }
+
+  private Outcome run(Workload workload, PrintWriter progress)
+      throws SQLException, InterruptedException {
+    Target target = workload.target();
+    Facts facts = target.read(server -> new Facts(server.product(), Limits.of(server)));
+    int free = facts.limits().map(Limits::free).orElse(Integer.MAX_VALUE);
+    TreeSet<Integer> steps = steps(free);
+    // A closed connection counts on the server for a moment longer, beside its successor.
+    int unpooledConnections = Math.max(1, Math.min(threads, free / 2));
+
+    Sweep sweep = new Sweep(workload, threads, duration, progress, System.console() != null);
+    try (Scope scope = new Scope()) {
+      if (target.address().scheme().equals("h2")) {
+        // An in-memory database lasts only while it has a connection.
+        prepareDemo(scope.own(target.connect()));
+      }
+      sweep.warmUp(steps.last());
+      List<Measurement> results = new ArrayList<>();
+      for (int size : steps) {
+        results.add(sweep.pooled(size));
+      }
+      // Last, since a storm of logins disturbs the server for a while.
+      Measurement unpooled = sweep.unpooled(unpooledConnections);
+      return Outcome.of(
+          describe(facts.product(), workload),
+          threads,
+          unpooled,
+          results,
+          notes(unpooledConnections));
+    }
+  }
+
+  private TreeSet<Integer> steps(int free) {
+    TreeSet<Integer> steps = new TreeSet<>(sizes);
+    if (steps.isEmpty()) {
+      IntStream.iterate(1, size -> size < threads, size -> 2 * size).forEach(steps::add);
+      steps.add(threads);
+    }
+    if (steps.last() > free) {
+      throw new Failure(
+          "a pool of %d needs more connections than the %d that the server has free for this user."
+              + " Give --sizes up to that.",
+          steps.last(), Math.max(0, free));
+    }
+    return steps;
+  }
+
+  private void prepareDemo(Connection connection) throws SQLException {
+    if (!database.isGiven()) {
+      try (Statement statement = connection.createStatement()) {
+        statement.execute(DEMO_TABLE);
+      }
+    }
+  }
+
+  private String describe(String product, Workload workload) {
+    return Text.line(
+        format(
+            "%s at %s; %s, %s, %s; %s a step",
+            product,
+            workload.target().address(),
+            sql.isEmpty() ? "the built-in query" : count(sql.size(), "statement"),
+            allowWrites ? "writes allowed" : "read-only",
+            count(threads, "thread"),
+            Durations.format(duration)));
+  }
+
+  private List<String> notes(int unpooledConnections) {
+    List<String> notes = new ArrayList<>();
+    if (unpooledConnections < threads) {
+      notes.add(
+          format(
+              "Without a pool, only %d threads connected at once, to stay within the server's limit.",
+              unpooledConnections));
+    }
+    if (sql.isEmpty()) {
+      notes.add(
+          database.isGiven()
+              ? "The built-in query measures only round trips. Give a typical one with --sql."
+              : "This was a demonstration. Measure your own database with --url and --sql.");
+    }
+    return notes;
+  }
+}

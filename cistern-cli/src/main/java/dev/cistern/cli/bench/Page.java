@@ -1,0 +1,93 @@
+package dev.cistern.cli.bench;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.cistern.cli.bench.Chart.Curve;
+import java.util.List;
+
+/** The outcome as one HTML page, which loads nothing and runs nothing. */
+final class Page {
+  private static final String STYLE =
+      """
+      :root { color-scheme: light dark; --ink: #1c2430; --dim: #5b6675; --line: #d9dee5;
+        --paper: #fff; --mark: #e0f2e6; --first: #1668b8; --second: #c2570c }
+      @media (prefers-color-scheme: dark) { :root { --ink: #e6e9ee; --dim: #9ba6b4; --line: #38414d;
+        --paper: #151a21; --mark: #1d3a29; --first: #69b1f5; --second: #f5a05c } }
+      body { font: 16px/1.5 system-ui, sans-serif; color: var(--ink); background: var(--paper);
+        max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
+      h1 { margin-bottom: 0 }
+      .dim { color: var(--dim) }
+      .charts { display: grid; gap: 1.5rem; margin: 2rem 0;
+        grid-template-columns: repeat(auto-fit, minmax(min(22rem, 100%), 1fr)) }
+      figure { margin: 0 }
+      figcaption { font-weight: 600 }
+      .key { font-weight: 400; margin-left: .6em }
+      .key::before { content: "\\25CF  " }
+      .first { color: var(--first) }
+      .second { color: var(--second) }
+      .second polyline { stroke-dasharray: 6 3 }
+      text { fill: var(--dim); font-size: 12px }
+      circle { fill: currentColor }
+      polyline { fill: none; stroke: currentColor; stroke-width: 2 }
+      .grid { stroke: var(--line) }
+      .chosen { fill: var(--mark); background: var(--mark) }
+      .scroll { overflow-x: auto }
+      table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
+      th, td { text-align: right; padding: .3rem .7rem; white-space: nowrap;
+        border-bottom: 1px solid var(--line) }
+      """;
+
+  private Page() {}
+
+  static String of(Outcome outcome) {
+    String charts =
+        Chart.figure(
+                "Operations a second",
+                outcome,
+                new Curve("operations a second", "first", Measurement::throughput))
+            + Chart.figure(
+                "Latency, ms",
+                outcome,
+                new Curve("p50", "first", Measurement::p50Millis),
+                new Curve("p99", "second", Measurement::p99Millis));
+    String rows =
+        outcome.steps().stream()
+            .map(step -> row("td", step.cells(), step.size() == outcome.recommendedSize()))
+            .collect(joining("\n"));
+    return """
+        <!doctype html>
+        <html lang="en">
+        <meta charset="utf-8">
+        <meta name="viewport" content="width=device-width, initial-scale=1">
+        <title>Pool size %1$s - cistern bench</title>
+        <style>%2$s</style>
+        <h1>Use a pool of %1$s</h1>
+        <p class="dim">%3$s</p>
+        <p>%4$s</p>
+        <div class="charts">%5$s</div>
+        <div class="scroll"><table>%6$s%7$s</table></div>
+        <p class="dim">Latency includes the wait for a connection. Without a pool, the wait is the
+        time to connect.</p>
+        </html>
+        """
+        .formatted(
+            outcome.recommendedSize(),
+            STYLE,
+            escape(outcome.setting()),
+            escape(outcome.verdict() + " " + String.join(" ", outcome.notes())),
+            charts,
+            row("th", Measurement.HEADINGS, false),
+            rows);
+  }
+
+  private static String row(String tag, List<String> cells, boolean chosen) {
+    return cells.stream()
+        .map(cell -> "<" + tag + ">" + escape(cell) + "</" + tag + ">")
+        .collect(joining("", chosen ? "<tr class=\"chosen\">" : "<tr>", "</tr>"));
+  }
+
+  /** For the content of an element; nothing from outside goes into an attribute. */
+  private static String escape(String text) {
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;");
+  }
+}

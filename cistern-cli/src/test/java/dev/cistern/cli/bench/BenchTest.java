@@ -1,0 +1,136 @@
+package dev.cistern.cli.bench;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonArray;
+import com.google.gson.JsonObject;
+import dev.cistern.cli.Run;
+import dev.cistern.testbed.Database;
+import dev.cistern.testbed.MariaDb;
+import dev.cistern.testbed.Postgres;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class BenchTest {
+  private static final String QUICK = "bench --threads 2 --sizes 2 --duration 250ms";
+
+  @Test
+  void recommendsTheSmallestSizeWithinFivePercentOfTheBest() {
+    List<Measurement> results =
+        List.of(at(1, 500), at(2, 949), at(4, 950), at(8, 1000), at(16, 700));
+    Outcome outcome = Outcome.of("", 16, at(0, 95), results, List.of());
+    assertThat(outcome.recommendedSize()).isEqualTo(4);
+    assertThat(outcome.verdict()).contains("10.0x");
+    assertThat(outcome.notes()).isEmpty();
+    assertThat(Outcome.of("", 16, at(0, 0), results.subList(0, 2), List.of()).notes())
+        .singleElement()
+        .asString()
+        .contains("largest size tried");
+  }
+
+  @Test
+  void runsOnTheEmbeddedDatabaseByDefault() {
+    Run run = Run.of("bench --threads 3 --duration 0.15").exits(0);
+    assertThat(run.out()).contains("H2", "no pool", "Recommended pool size");
+    assertThat(run.err()).contains("pool of 1", "pool of 2", "pool of 3");
+  }
+
+  @Test
+  void aPoolThatIsTooSmallShowsAsWaiting() {
+    String line = "bench --threads 4 --sizes 4,1 --duration 400ms --json";
+    Database db = Postgres.shared().newDatabase();
+    JsonObject json = Run.on(db, line, "--sql", "SELECT pg_sleep(0.04)").exits(0).json();
+    JsonArray results = json.getAsJsonArray("results");
+    JsonObject single = results.get(0).getAsJsonObject();
+    assertThat(json.get("recommendedSize").getAsInt()).isEqualTo(4);
+    assertThat(single.get("throughput").getAsDouble()).isBetween(1.0, 28.0);
+    assertThat(single.get("waitP99Millis").getAsDouble()).isGreaterThan(40);
+  }
+
+  @Test
+  void theReportIsSelfContainedAndKeepsTextAsText(@TempDir Path folder) throws Exception {
+    Path page = folder.resolve("report.html");
+    Run.of(
+            QUICK,
+            "--url",
+            "jdbc:h2:mem:<script>;PASSWORD=hunter2",
+            "--sql",
+            "SELECT 'hunter2'",
+            "--report",
+            page.toString())
+        .exits(0);
+    assertThat(Files.readString(page))
+        .contains("<polyline", "Use a pool of 2", "&lt;script&gt;")
+        .doesNotContain("<script", "hunter2", "src=", "href=");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "DELETE FROM t",
+        "/* select */ drop table t",
+        "-- select\nTRUNCATE t",
+        "SELECT 1; COMMIT; DELETE FROM t",
+        "SELECT 1 INTO OUTFILE 'x'",
+        ""
+      })
+  void refusesWhatIsNotAQuery(String sql) {
+    assertThat(Run.of(QUICK, "--sql", sql).failure()).contains("--allow-writes");
+  }
+
+  @Test
+  void aWriteHiddenInAQueryNeedsPermission() {
+    Database db = Postgres.shared().newDatabase();
+    db.execute("CREATE TABLE t (n int)");
+    String sql = "WITH w AS (INSERT INTO t VALUES (1) RETURNING n) SELECT * FROM w;";
+    assertThat(Run.on(db, QUICK, "--sql", sql).failure()).contains("read-only");
+    assertThat(db.number("SELECT count(*) FROM t")).isZero();
+    Run.on(db, QUICK + " --allow-writes", "--sql", sql).exits(0);
+    assertThat(db.number("SELECT count(*) FROM t")).isPositive();
+  }
+
+  @Test
+  void aTableWithoutTransactionsIsProtectedToo() {
+    Database db = MariaDb.shared().newDatabase();
+    db.execute(
+        "CREATE TABLE t (n int) ENGINE = MyISAM",
+        "CREATE FUNCTION f() RETURNS int BEGIN INSERT INTO t VALUES (1); RETURN 1; END");
+    assertThat(Run.on(db, QUICK, "--sql", "SELECT f()").failure()).contains("READ ONLY");
+    assertThat(db.number("SELECT count(*) FROM t")).isZero();
+  }
+
+  @Test
+  void refusesMoreConnectionsThanAreFree() {
+    Database db = Postgres.shared().newDatabase();
+    Postgres.shared().admin().execute("ALTER ROLE " + db.user() + " CONNECTION LIMIT 5");
+    assertThat(Run.on(db, "bench --sizes 2,6").failure()).contains("a pool of 6", "the 5");
+  }
+
+  @Test
+  void aQueryLongerThanTheStepIsCancelled() {
+    Database db = Postgres.shared().newDatabase();
+    assertThat(
+            Run.on(db, "bench --threads 1 --duration 20ms", "--sql", "SELECT pg_sleep(60)")
+                .exits(2)
+                .err())
+        .contains("Raise --duration");
+    assertThat(db.number("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+        .isZero();
+  }
+
+  @Test
+  void badOptionsFailBeforeAnythingRuns() {
+    assertThat(Run.of("bench --sizes 4,0").failure()).contains("--sizes is 0");
+    assertThat(Run.of("bench --threads 100000").failure()).contains("--threads is 100000");
+    assertThat(Run.of("bench --report no/such/folder.html").failure()).contains("--report");
+  }
+
+  private static Measurement at(int size, long throughput) {
+    return new Measurement(size, throughput, 1, 2, 0, 1, throughput, 0);
+  }
+}
