@@ -25,6 +25,7 @@
     <module>cistern-http</module>
     <module>cistern-micrometer</module>
     <module>cistern-spring-boot-starter</module>
+    <module>cistern-spring-boot-starter/it</module>
     <module>cistern-cli</module>
     <module>cistern-bom</module>
     <module>benchmarks</module>

@@ -1,0 +1,1 @@
+create table by_flyway as select current_user who;

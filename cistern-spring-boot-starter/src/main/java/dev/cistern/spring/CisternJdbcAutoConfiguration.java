@@ -1,0 +1,60 @@
+package dev.cistern.spring;
+
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.boot.jdbc.DataSourceUnwrapper;
+import org.springframework.boot.jdbc.metadata.DataSourcePoolMetadataProvider;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Import;
+import org.springframework.core.env.Environment;
+import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
+
+/** Health, pool metadata and an orderly shutdown for every Cistern data source, whoever made it. */
+@AutoConfiguration(
+    afterName = {Boot.DATA_SOURCE_V3, Boot.DATA_SOURCE_V4},
+    beforeName = {
+      "org.springframework.boot.actuate.autoconfigure.jdbc.DataSourceHealthContributorAutoConfiguration",
+      "org.springframework.boot.actuate.autoconfigure.metrics.jdbc.DataSourcePoolMetricsAutoConfiguration",
+      Boot.V4 + "jdbc.autoconfigure.health.DataSourceHealthContributorAutoConfiguration",
+      Boot.V4 + "jdbc.autoconfigure.metrics.DataSourcePoolMetricsAutoConfiguration"
+    })
+@ConditionalOnClass({AbstractRoutingDataSource.class, DataSourceUnwrapper.class})
+@EnableConfigurationProperties(CisternProperties.class)
+@Import({Boot3Health.class, Boot4Health.class})
+public final class CisternJdbcAutoConfiguration {
+  CisternJdbcAutoConfiguration() {}
+
+  @Bean
+  DataSources cisternDataSources(ConfigurableListableBeanFactory beans) {
+    return new DataSources(beans);
+  }
+
+  @Bean
+  DataSourcePoolMetadataProvider cisternPoolMetadataProvider() {
+    return PoolMetadata::of;
+  }
+
+  @Bean
+  HealthTree cisternHealthTree(
+      DataSources sources,
+      ObjectProvider<DataSourcePoolMetadataProvider> metadata,
+      Environment environment,
+      CisternProperties properties) {
+    return new HealthTree(sources, metadata, environment, properties.healthTimeout());
+  }
+
+  @Bean
+  static Drain cisternDrain(ObjectProvider<CisternProperties> properties) {
+    return new Drain(properties);
+  }
+
+  @Bean
+  @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+  SizeWarning cisternSizeWarning(DataSources sources, Environment environment) {
+    return new SizeWarning(sources, environment);
+  }
+}

@@ -1,0 +1,5 @@
+/** Auto-configuration for Spring Boot 3.5 and 4. Applications use it through properties alone. */
+@NullMarked
+package dev.cistern.spring;
+
+import org.jspecify.annotations.NullMarked;
