@@ -51,53 +51,56 @@ final class Lender {
     cooler = new Alarm(clock, () -> hot = false);
   }
 
+  /** The lease is made in one place and passed to nothing, so the JIT can avoid allocating it. */
   Lease<ByteBuffer> borrow(int size) {
     Shelf shelf = stock.shelfFor(size);
     Slot slot = shelf == null ? null : shelf.take();
+    ByteBuffer buffer;
     if (slot == null) {
-      return allocate(shelf == null ? size : shelf.capacity, shelf);
+      buffer = allocate(shelf == null ? size : shelf.capacity);
+      slot = stock.add(buffer, shelf);
+      shelf = slot.kept() == null ? null : shelf;
+      sweeper.start(clock.nanoTime());
+    } else {
+      buffer = Objects.requireNonNull(slot.kept()).clear().order(ByteOrder.BIG_ENDIAN);
     }
-    ByteBuffer buffer = Objects.requireNonNull(slot.kept());
-    return lend(slot, shelf, buffer.clear().order(ByteOrder.BIG_ENDIAN));
+    long lent = slot.nextLease();
+    boolean watched = listeners.watchLeases();
+    Object token = null;
+    if (hot && !watched) {
+      slot.lend(lent, hotSince, null);
+    } else {
+      token = lendObserved(slot, lent, watched);
+    }
+    return new BufferLease(slot, lent, shelf, buffer, watched, token);
   }
 
-  private Lease<ByteBuffer> allocate(int capacity, @Nullable Shelf shelf) {
+  private ByteBuffer allocate(int capacity) {
     if (closed) {
       throw new IllegalStateException("Buffer pool \"" + settings.name() + "\" is closed.");
     }
     long start = clock.nanoTime();
     ByteBuffer buffer =
         settings.direct() ? ByteBuffer.allocateDirect(capacity) : ByteBuffer.allocate(capacity);
-    long now = clock.nanoTime();
-    listeners.created(now - start);
-    Slot slot = stock.add(buffer, shelf);
-    sweeper.start(now);
-    return lend(slot, slot.kept() == null ? null : shelf, buffer);
+    listeners.created(clock.nanoTime() - start);
+    return buffer;
   }
 
-  private Lease<ByteBuffer> lend(Slot slot, @Nullable Shelf shelf, ByteBuffer buffer) {
-    boolean watched = listeners.watchLeases();
-    BufferLease lease = new BufferLease(slot, shelf, buffer, watched);
-    if (hot && !watched) {
-      slot.lend(lease.lent, hotSince, null);
-    } else {
-      lendObserved(lease);
-    }
-    return lease;
-  }
-
-  private void lendObserved(BufferLease lease) {
+  /** Returns a token for the lease to hold, whose collection shows that the lease is gone. */
+  private Object lendObserved(Slot slot, long lent, boolean watched) {
+    Object token = new Object();
     long now = clock.nanoTime();
-    Trace trace = hot ? null : tracer.trace(settings.borrowTraces(), lease, now);
-    lease.slot.lend(lease.lent, now, trace);
+    Trace trace = hot ? null : tracer.trace(settings.borrowTraces(), token, now);
+    slot.lend(lent, now, trace);
     if (trace == null && !hot) {
       hotSince = now;
       hot = true;
       cooler.within(HOT_SPELL, now);
     }
-    if (lease.watched) {
-      listeners.borrowed(lease.slot.leaseId(lease.lent), 0);
+    if (watched) {
+      listeners.borrowed(slot.leaseId(lent), 0);
     }
+    return token;
   }
 
   long retainedBytes() {
@@ -141,18 +144,26 @@ final class Lender {
   }
 
   private final class BufferLease implements Lease<ByteBuffer> {
-    final Slot slot;
-    final long lent;
-    final boolean watched;
+    private final Slot slot;
+    private final long lent;
     private final @Nullable Shelf shelf; // Null if the buffer is not kept.
     private final ByteBuffer buffer;
+    private final boolean watched;
+    private final @Nullable Object token;
 
-    BufferLease(Slot slot, @Nullable Shelf shelf, ByteBuffer buffer, boolean watched) {
+    BufferLease(
+        Slot slot,
+        long lent,
+        @Nullable Shelf shelf,
+        ByteBuffer buffer,
+        boolean watched,
+        @Nullable Object token) {
       this.slot = slot;
-      this.lent = slot.nextLease();
-      this.watched = watched;
+      this.lent = lent;
       this.shelf = shelf;
       this.buffer = buffer;
+      this.watched = watched;
+      this.token = token;
     }
 
     @Override
@@ -166,28 +177,38 @@ final class Lender {
 
     @Override
     public void expectLongHold() {
-      for (long word = slot.word(); Slot.isSameLease(word, lent); word = slot.word()) {
-        if (slot.flag(word, Slot.LONG_HOLD)) {
-          stock.letGo(slot);
-          break;
+      try {
+        for (long word = slot.word(); Slot.isSameLease(word, lent); word = slot.word()) {
+          if (slot.flag(word, Slot.LONG_HOLD)) {
+            stock.letGo(slot);
+            break;
+          }
         }
+      } finally {
+        Reference.reachabilityFence(token);
       }
-      Reference.reachabilityFence(this);
     }
 
     @Override
     public void discard() {
-      end(true);
+      try {
+        end(true);
+      } finally {
+        Reference.reachabilityFence(token);
+      }
     }
 
     @Override
     public void close() {
-      if (shelf != null && !watched && !settings.zeroOnReturn() && slot.free(lent)) {
-        shelve(shelf);
-      } else {
-        end(false);
+      try {
+        if (shelf != null && !watched && !settings.zeroOnReturn() && slot.free(lent)) {
+          shelve(shelf);
+        } else {
+          end(false);
+        }
+      } finally {
+        Reference.reachabilityFence(token); // Or the sweeper could find it collected mid-close.
       }
-      Reference.reachabilityFence(this); // Or the sweeper could find it collected mid-close.
     }
 
     private void shelve(Shelf home) {
@@ -205,7 +226,6 @@ final class Lender {
           return;
         }
       } while (!slot.seize(word));
-      Reference.reachabilityFence(this);
 
       long busy = slot.word();
       long heldSince = slot.borrowedAt();

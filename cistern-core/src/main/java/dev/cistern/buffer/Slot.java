@@ -38,13 +38,13 @@ final class Slot {
   private static final AtomicReferenceFieldUpdater<Slot, ByteBuffer> KEPT =
       AtomicReferenceFieldUpdater.newUpdater(Slot.class, ByteBuffer.class, "kept");
 
+  // Every borrow writes word and borrowedAt. The longs around them fill their cache line.
+  @SuppressWarnings("unused")
+  private long pad1, pad2, pad3, pad4, pad5, pad6;
+
   private volatile long word = BUSY;
   private long borrowedAt;
   private volatile long shelved;
-
-  // Keeps the fields above, which every borrow writes, off the next slot's cache line.
-  @SuppressWarnings("unused")
-  private long pad1, pad2, pad3, pad4;
 
   // The sweeper's own.
   private long seenWord = BUSY;
