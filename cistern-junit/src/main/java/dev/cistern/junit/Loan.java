@@ -16,7 +16,7 @@ final class Loan {
   private final long number = COUNT.incrementAndGet();
   private final Throwable stack = new Throwable();
   private final String thread = Thread.currentThread().getName();
-  private final String site = CallSites.caller().map(String::valueOf).orElse("an unknown place");
+  private final String site = CallSites.caller().map(frame -> "at " + frame).orElse("by a library");
   private final String pool;
 
   Loan(String pool) {
@@ -45,7 +45,7 @@ final class Loan {
         leaks.stream()
             .collect(
                 Collectors.groupingBy(
-                    loan -> "from \"%s\" at %s".formatted(loan.pool, loan.site),
+                    loan -> "from \"%s\" %s".formatted(loan.pool, loan.site),
                     LinkedHashMap::new,
                     Collectors.toList()));
     List<AssertionError> sites =
