@@ -97,7 +97,8 @@ final class LeakWatch<T> {
     Finding finding = find(slot, word, now);
     if (finding == null) {
       return;
-    } else if (finding == Finding.HELD && (engine.holders.isBusy(slot) || isMigrating(slot))) {
+    } else if ((finding == Finding.HELD && engine.holders.isBusy(slot))
+        || (finding != Finding.COLLECTED && isMigrating(slot))) {
       slot.busyAt = now;
       return;
     }
