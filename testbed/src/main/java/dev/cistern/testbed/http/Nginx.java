@@ -5,9 +5,12 @@ import static dev.cistern.testbed.ServerProcess.HOST;
 import dev.cistern.testbed.Authority;
 import dev.cistern.testbed.Programs;
 import dev.cistern.testbed.ServerProcess;
+import java.io.IOException;
 import java.net.URI;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  *       after 100 ms of idleness;
  *   <li>{@code /proxy-login}: the request's Proxy-Authorization header, in brackets;
  *   <li>{@code /gzip}: the same as {@code /1k}, compressed if the client accepts that;
+ *   <li>{@code /echo/...}: the path, and a line in {@link #echoed};
  *   <li>{@code /small}: 413 for a body over 1 KiB.
  * </ul>
  */
@@ -33,6 +37,7 @@ public final class Nginx implements AutoCloseable {
       events { worker_connections 1000; }
       http {
         access_log off;
+        log_format brief "$request_method $uri";
         client_body_temp_path temp;
         proxy_temp_path temp;
         fastcgi_temp_path temp;
@@ -53,6 +58,7 @@ public final class Nginx implements AutoCloseable {
           location = /brief { keepalive_timeout 100ms; return 200 "$connection"; }
           location = /proxy-login { return 200 "[$http_proxy_authorization]"; }
           location = /small { client_max_body_size 1k; lingering_close off; return 204; }
+          location /echo/ { access_log echoed.log brief; return 200 "$uri"; }
           location / { return 404; }
         }
       }
@@ -92,6 +98,21 @@ public final class Nginx implements AutoCloseable {
 
   public URI https(String path) {
     return URI.create("https://" + HOST + ":" + tlsPort + path);
+  }
+
+  /** Returns the method and path of each request to {@code /echo/} so far. Close the stream. */
+  @SuppressWarnings("StreamResourceLeak")
+  public Stream<String> echoed() throws IOException {
+    return Files.lines(process.folder().resolve("echoed.log"));
+  }
+
+  public void stop() {
+    process.stop();
+  }
+
+  /** Starts a stopped server again on the same port. */
+  public void startAgain() {
+    process.start();
   }
 
   @Override

@@ -44,6 +44,15 @@ public final class Tinyproxy implements AutoCloseable {
     return HOST + ":" + port();
   }
 
+  public void stop() {
+    process.stop();
+  }
+
+  /** Starts a stopped server again on the same port. */
+  public void startAgain() {
+    process.start();
+  }
+
   @Override
   public void close() {
     process.close();
