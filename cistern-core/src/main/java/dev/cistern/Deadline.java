@@ -3,6 +3,8 @@ package dev.cistern;
 import com.google.errorprone.annotations.MustBeClosed;
 import dev.cistern.time.Nanos;
 import dev.cistern.time.Scheduler;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Objects;
@@ -31,6 +33,13 @@ import org.slf4j.LoggerFactory;
 public final class Deadline {
   private static final ThreadLocal<@Nullable Entered> CURRENT = new ThreadLocal<>();
 
+  // How many stays are open on the threads with each remainder of an id. JDBC asks for the current
+  // deadline at every call, and zero answers faster than the ThreadLocal, without giving a virtual
+  // thread a map. A plain read is enough, because a thread cannot miss its own increment.
+  private static final int STRIPES = 1024;
+  private static final int[] STAYS = new int[STRIPES];
+  private static final VarHandle STAY = MethodHandles.arrayElementVarHandle(int[].class);
+
   private final Scheduler scheduler;
   private final long start;
   private volatile long budget;
@@ -56,7 +65,7 @@ public final class Deadline {
 
   /** Returns the earliest of the deadlines that this thread is inside. */
   public static Optional<Deadline> current() {
-    Entered entered = CURRENT.get();
+    Entered entered = STAYS[stripe()] == 0 ? null : CURRENT.get();
     return Optional.ofNullable(entered == null ? null : entered.deadline);
   }
 
@@ -149,6 +158,10 @@ public final class Deadline {
     Objects.requireNonNull(expiries).forEach(Expiry::fire);
   }
 
+  private static int stripe() {
+    return (int) Thread.currentThread().getId() & (STRIPES - 1);
+  }
+
   private Deadline earlierOfThisAndCurrent() {
     Deadline outer = current().orElse(this);
     return outer != this && outer.remainingNanos() <= remainingNanos() ? outer : this;
@@ -171,6 +184,9 @@ public final class Deadline {
     private Entered(@Nullable Deadline deadline) {
       this.deadline = deadline;
       CURRENT.set(this);
+      if (outer == null) {
+        STAY.getAndAdd(STAYS, stripe(), 1);
+      }
     }
 
     /**
@@ -189,6 +205,9 @@ public final class Deadline {
       for (Entered entered = CURRENT.get(); entered != null; entered = entered.outer) {
         if (entered == this) {
           CURRENT.set(outer);
+          if (outer == null) {
+            STAY.getAndAdd(STAYS, stripe(), -1);
+          }
           return;
         }
       }

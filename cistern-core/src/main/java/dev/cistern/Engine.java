@@ -41,7 +41,6 @@ final class Engine<T> {
 
   final PoolLock lock = new PoolLock();
   final Slots<T> slots = new Slots<>();
-  final Waiters<T> waiters = new Waiters<>(lock);
   final Queueing<T> queue = new Queueing<>(this);
   final Dispatcher<T> dispatcher = new Dispatcher<>(this);
   final Calls<T> calls = new Calls<>(this);
@@ -52,6 +51,7 @@ final class Engine<T> {
   final Holders<T> holders = new Holders<>(this);
   final LeakWatch<T> leaks = new LeakWatch<>(this);
   final Diagnosis<T> diagnosis = new Diagnosis<>(this);
+  final Waiters<T> waiters;
   final Returns<T> returns;
   final Sweeper<T> sweeper;
 
@@ -79,6 +79,7 @@ final class Engine<T> {
     this.scheduler = scheduler;
     this.executor = executor;
     this.group = group;
+    this.waiters = new Waiters<>(lock, scheduler);
     this.returns = new Returns<>(this, lifecycle, waiters);
     this.sweeper = new Sweeper<>(this, scheduler);
     this.share = budget == null ? null : new Share(budget, this);

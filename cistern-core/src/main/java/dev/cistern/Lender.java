@@ -1,8 +1,12 @@
 package dev.cistern;
 
+import com.google.errorprone.annotations.Keep;
 import dev.cistern.monitor.Flight;
 import dev.cistern.monitor.Trace;
 import dev.cistern.time.Nanos;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -23,11 +27,27 @@ final class Lender<T> {
   private static final int UNTIMED_RUN = 512;
   private static final long HOT = 2 * Nanos.MILLI;
 
+  private static final MethodHandle LEND_SLOWLY;
+
+  static {
+    MethodType type =
+        MethodType.methodType(Borrower.class, Slot.class, long.class, long.class, boolean.class);
+    try {
+      LEND_SLOWLY = MethodHandles.lookup().findVirtual(Lender.class, "lendSlowly", type);
+    } catch (ReflectiveOperationException e) {
+      throw new ExceptionInInitializerError(e);
+    }
+  }
+
   private final Engine<T> engine;
   private final Lifecycle<T> lifecycle;
   private final @Nullable Slot<T>[] hints;
   private final Returns<T> returns;
   private final boolean probes;
+
+  // The compiler cannot see through a handle that is no constant. If it copied the slow path into
+  // the fast one, that would be too big to copy into callers, and every lease would be allocated.
+  private final MethodHandle slowPath = LEND_SLOWLY;
 
   Lender(Engine<T> engine, Lifecycle<T> lifecycle, Slots<T> slots, Returns<T> returns) {
     this.engine = engine;
@@ -50,7 +70,7 @@ final class Lender<T> {
     if (slot != null && lease != Slot.NONE && slot.borrows < slot.untimedUntil) {
       slot.countBorrow(thread);
     } else {
-      borrower = lendSlowly(slot, lease, maxWait, explain);
+      borrower = lendOutOfLine(slot, lease, maxWait, explain);
       slot = borrower.slot;
       lease = borrower.lease;
     }
@@ -58,6 +78,20 @@ final class Lender<T> {
     return slot == null ? null : new SlotLease<>(returns, slot, lease, borrower);
   }
 
+  @SuppressWarnings("unchecked")
+  private Borrower<T> lendOutOfLine(
+      @Nullable Slot<T> hinted, long lease, long maxWait, boolean explain)
+      throws InterruptedException {
+    try {
+      return (Borrower<T>) slowPath.invokeExact(this, hinted, lease, maxWait, explain);
+    } catch (InterruptedException | RuntimeException | Error e) {
+      throw e;
+    } catch (Throwable e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  @Keep
   private Borrower<T> lendSlowly(
       @Nullable Slot<T> hinted, long lease, long maxWait, boolean explain)
       throws InterruptedException {

@@ -1,9 +1,9 @@
 package dev.cistern;
 
 import dev.cistern.PoolUnavailableException.Reason;
+import dev.cistern.time.Scheduler;
 import java.util.HashSet;
 import java.util.Set;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Waiters<T> {
   private final PoolLock lock;
+  private final Scheduler scheduler;
 
   /** There is a head, and it has not been woken. */
   private volatile boolean asleep;
@@ -24,8 +25,9 @@ final class Waiters<T> {
   private @Nullable Borrower<T> tail;
   private int size;
 
-  Waiters(PoolLock lock) {
+  Waiters(PoolLock lock, Scheduler scheduler) {
     this.lock = lock;
+    this.scheduler = scheduler;
   }
 
   boolean isAsleep() {
@@ -104,7 +106,7 @@ final class Waiters<T> {
   private void unpark(Borrower<T> borrower) {
     Thread thread = borrower.thread;
     if (thread != Thread.currentThread()) {
-      lock.afterwards(() -> LockSupport.unpark(thread));
+      lock.afterwards(() -> scheduler.unpark(thread));
     }
   }
 

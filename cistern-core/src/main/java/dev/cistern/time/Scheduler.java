@@ -2,6 +2,7 @@ package dev.cistern.time;
 
 import dev.cistern.Registration;
 import java.util.concurrent.Executor;
+import java.util.concurrent.locks.LockSupport;
 
 /** The one seam through which time and threads enter. Tests replace it. */
 public interface Scheduler extends Executor {
@@ -21,6 +22,11 @@ public interface Scheduler extends Executor {
 
   /** Parks the current thread for at most that long. May return early. */
   void park(long nanos);
+
+  /** Ends the thread's park, or its next one. */
+  default void unpark(Thread thread) {
+    LockSupport.unpark(thread);
+  }
 
   /** Counts a pool as open until the registration is cancelled. The last one ends idle threads. */
   Registration retain();
