@@ -62,12 +62,14 @@ final class Assignments {
         || ((flavor == POSTGRESQL || flavor == GENERIC) && tokens.accept("constraints"));
   }
 
-  /** Reads the rest of the statement for a request to be read-only. */
+  /** Reads the rest of the statement for a request to be read-only, or for the temporary schema. */
   void readTransactionModes() {
     while (tokens.hasMore()) {
       String word = tokens.take();
       if ((word.equals("read") && tokens.at("only")) || READ_ONLY_SETTINGS.contains(word)) {
         found.add(Effect.ASK_READ_ONLY);
+      } else if (flavor == POSTGRESQL && Body.mentionsTempSchema(word)) {
+        found.add(SessionChange.TEMP_OBJECT);
       }
     }
   }

@@ -103,10 +103,17 @@ final class Body {
       variable(tokens.previous());
     } else if (token.startsWith("@") && flavor == MYSQL && command && isLoadTarget()) {
       variable(token);
+    } else if (is(IS_SET_CONFIG) && mentionsTempSchema(token)) {
+      found.add(SessionChange.TEMP_OBJECT);
     } else if (Lexer.isName(token) && !keyword(token, tableGoesHere)) {
       name(Lexer.unquoted(token), tableGoesHere);
     }
     tokens.take();
+  }
+
+  /** While that schema is on the search path, a plain CREATE can make a temporary object. */
+  static boolean mentionsTempSchema(String token) {
+    return token.contains("pg_temp");
   }
 
   private void open(boolean source) {
@@ -190,7 +197,7 @@ final class Body {
 
   /** Returns whether a statement, nested or not, could start at the current token. */
   private boolean isFirst() {
-    return level == 0 && depth == 0 ? !command : tokens.previous().equals("(");
+    return (level == 0 && depth == 0) ? !command : tokens.previous().equals("(");
   }
 
   private void into() {
@@ -248,8 +255,8 @@ final class Body {
     } else if (name.equals("pg_settings") && !is(SELECTS)) {
       // An update of this view is a SET.
       found.add(SessionChange.SETTING).add(SessionChange.ROLE);
-    } else if (qualified && tokens.beforePrevious().equals(")")) {
-      // (x).f is another way to write f(x).
+    } else if (qualified && (tokens.beforePrevious().equals(")") || !name.equals("set_limit"))) {
+      // x.f is another way to write f(x). Only one such name is likely to be a column's.
       Functions.sessionChange(flavor, name).ifPresent(found::add);
     }
   }

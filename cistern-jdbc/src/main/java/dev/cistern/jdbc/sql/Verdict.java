@@ -23,6 +23,7 @@ public final class Verdict {
     /** Holds a statement that is not a rollback. */
     WORK;
 
+    @SuppressWarnings("EnumOrdinal") // The bits never leave this class.
     int bit() {
       return 1 << ordinal();
     }
@@ -113,6 +114,7 @@ public final class Verdict {
   }
 
   /** Returns the verdict on both; this very one if the other is clean and adds nothing. */
+  @SuppressWarnings("ReferenceEquality") // Only a short cut.
   public Verdict merge(Verdict other) {
     if (other == this || (other.clean && (effects | other.effects) == effects)) {
       return this;

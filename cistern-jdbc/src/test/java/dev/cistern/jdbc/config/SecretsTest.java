@@ -2,6 +2,7 @@ package dev.cistern.jdbc.config;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cistern.jdbc.Fuzz;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.List;
@@ -53,9 +54,9 @@ class SecretsTest {
   /** Only what reads as a further parameter, such as "&a=", may end a password early. */
   @Test
   void noPartOfAPasswordWithSeparatorsShows() {
-    Random random = new Random(4);
+    Random random = Fuzz.random(4);
     String alphabet = "QQQQ0@:/?#&;,(){}'\"%\\ +\n";
-    for (int i = 0; i < 5_000; i++) {
+    for (int i = 0; i < Fuzz.rounds(5_000); i++) {
       StringBuilder password = new StringBuilder();
       random
           .ints(1 + random.nextInt(12), 0, alphabet.length())

@@ -2,21 +2,25 @@ package dev.cistern.jdbc.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cistern.jdbc.Fuzz;
 import dev.cistern.testbed.Database;
 import dev.cistern.testbed.Postgres;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Random;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Lets PostgreSQL judge the classifier, on statements that are disguised and mangled at random. */
 class ClassifierOracleTest {
-  private static final int ROUNDS = Integer.getInteger("cistern.fuzz.rounds", 400);
+  private static final int ROUNDS = Fuzz.rounds(400);
 
   private static final String SESSION =
       """
@@ -65,6 +69,59 @@ class ClassifierOracleTest {
       begin
       commit
       select a from t
+      select g . pg_advisory_lock from generate_series ( 1::bigint , 1 ) g
+      set local search_path = pg_temp ; create table x ( a int )
+      set local search_path to 'pg_temp' ; select 1 into x
+      select set_config ( 'search_path' , 'pg_temp' , true ) ; create table x ( a int )
+      create temp sequence x
+      create temp table x ( a int ) on commit delete rows
+      create temp table x on commit drop as select #
+      create type "pg_temp" . x as ( a int )
+      explain analyze create temp table x as select 1
+      explain analyze update pg_settings set setting = '5000' where name = 'work_mem'
+      with s as ( select 1 ) update only pg_settings set setting = '5000' where name = 'work_mem'
+      declare c cursor for select # ; fetch all from c
+      select #
+      select # from t order by #
+      select a from t where # is not null limit length ( # )
+      select * from t , lateral ( select # ) s
+      select * from t join t u on # = #
+      values ( # )
+      with w as materialized ( select # from t ) table w
+      update t set a = 1 returning #
+      insert into t select 1 where # is null
+      delete from t where # = 'never'
+      merge into t using ( select # b ) s on b = 'never' when matched then delete
+      explain ( analyze ) select #
+      create table u as select # ; drop table u
+      alter table t add b text default # ; alter table t drop b
+      """
+          .lines()
+          .toList();
+
+  /** What a "#" becomes: text, which may hold further ones. */
+  private static final List<String> EXPRESSIONS =
+      """
+      'a'
+      'b'
+      lower ( # )
+      coalesce ( null , # )
+      ( select # )
+      ( array [ # ] ) [ 1 ]
+      case when true then # end
+      cast ( # as varchar ( 9 ) )
+      {fn ucase ( # ) }
+      set_config ( 'app.tenant' , # , true )
+      set_config ( 'app.tenant' , # , false )
+      set_config ( 'app.tenant' , 'a' , null )
+      set_config ( 'app.tenant' , 'a' , false = any ( array [ null , true ] ) )
+      set_config ( 'app.tenant' , 'a' , 'true' = 'on' )
+      pg_advisory_xact_lock ( 1 ) ::text
+      pg_advisory_lock_shared ( 1 , 2 ) ::text
+      pg_catalog . pg_try_advisory_lock_shared ( 1 ) ::text
+      ( 1::bigint ) . pg_try_advisory_lock ::text
+      query_to_xml ( 'select(pg_advisory_lock(1))' , true , true , '' ) ::text
+      ( select count ( * ) from t , ts_stat ( 'select(pg_advisory_lock(1)::text::tsvector)' ) ) ::text
       """
           .lines()
           .toList();
@@ -93,7 +150,7 @@ class ClassifierOracleTest {
   private static final List<String> NOISE =
       List.of("'", "\"", "\\", "$$", "/*", "*/", "--", ";", "(", ")", "e", "\n");
 
-  private final Random random = new Random(Long.getLong("cistern.fuzz.seed", 3));
+  private final Random random = Fuzz.random(3);
 
   @ParameterizedTest
   @CsvSource({"on, extended", "off, simple"})
@@ -105,6 +162,7 @@ class ClassifierOracleTest {
         "create function set_tenant() returns text return set_config('app.tenant', 'a', false)",
         "alter role current_user set standard_conforming_strings = " + standardStrings,
         "alter role current_user set synchronous_commit = off");
+    List<String> missed = new ArrayList<>();
     int cleanAndRan = 0;
     int changedTheSession = 0;
     try (Connection connection =
@@ -122,7 +180,10 @@ class ClassifierOracleTest {
         statement.execute("rollback");
         String after = Database.text(connection, SESSION);
         if (verdict.isClean()) {
-          assertThat(after).as(sql).isEqualTo(fresh);
+          if (!after.equals(fresh)) {
+            missed.add(sql);
+            statement.execute("discard all");
+          }
           cleanAndRan += ran ? 1 : 0;
         } else {
           changedTheSession += after.equals(fresh) ? 0 : 1;
@@ -130,6 +191,7 @@ class ClassifierOracleTest {
         }
       }
     }
+    assertThat(missed).as("called clean, but changed the session").isEmpty();
     assertThat(cleanAndRan).isGreaterThan(ROUNDS / 10);
     assertThat(changedTheSession).isGreaterThan(ROUNDS / 10);
   }
@@ -147,7 +209,7 @@ class ClassifierOracleTest {
     StringBuilder sql = new StringBuilder();
     for (int count = 1 + random.nextInt(2); count > 0; count--) {
       StringBuilder spelt = new StringBuilder();
-      for (String word : pick(STATEMENTS).split(" ", -1)) {
+      for (String word : expand(pick(STATEMENTS)).split(" ", -1)) {
         boolean shout = random.nextBoolean() && word.matches("\\w+");
         spelt.append(shout ? word.toUpperCase(Locale.ROOT) : word);
         spelt.append(random.nextInt(4) == 0 ? pick(GAPS) : " ");
@@ -158,6 +220,12 @@ class ClassifierOracleTest {
       sql.insert(random.nextInt(sql.length()), pick(NOISE));
     }
     return sql.toString();
+  }
+
+  private String expand(String template) {
+    return Pattern.compile("#")
+        .matcher(template)
+        .replaceAll(hole -> Matcher.quoteReplacement(expand(pick(EXPRESSIONS))));
   }
 
   private String pick(List<String> choices) {

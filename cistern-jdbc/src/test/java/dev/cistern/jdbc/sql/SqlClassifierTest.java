@@ -6,7 +6,10 @@ import static dev.cistern.jdbc.sql.Flavor.POSTGRESQL;
 import static dev.cistern.jdbc.sql.Flavor.SQLITE;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
+import dev.cistern.jdbc.Fuzz;
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -85,6 +88,12 @@ class SqlClassifierTest {
       POSTGRESQL | TEMP_OBJECT | explain (analyze) create global temp table x as select 1
       POSTGRESQL | SESSION_LOCK | delete from t where pg_try_advisory_lock(id)
       POSTGRESQL | SESSION_LOCK | select (id).pg_advisory_lock from t
+      POSTGRESQL | SESSION_LOCK | select g.pg_advisory_lock from generate_series(1::bigint, 1) g
+      POSTGRESQL | - | select a1_0.set_limit from account a1_0 where a1_0.note = 'pg_temp'
+      POSTGRESQL | - | set local search_path = tenant, public
+      POSTGRESQL | TEMP_OBJECT | set local search_path = pg_temp
+      POSTGRESQL | TEMP_OBJECT | set local schema 'pg_temp'
+      POSTGRESQL | TEMP_OBJECT | select set_config('search_path', 'pg_temp, public', true)
       POSTGRESQL | LOCK_RELEASE | select pg_advisory_unlock_all()
       POSTGRESQL | LISTEN | listen a
       POSTGRESQL | HELD_CURSOR | declare c no scroll cursor with hold for select 1
@@ -233,10 +242,10 @@ class SqlClassifierTest {
 
   @Test
   void statementsInOneStringGiveTheFindingsOfEach() {
-    Random random = new Random(1);
+    Random random = Fuzz.random(1);
     List<Case> cases =
         cases().stream().filter(each -> !each.sql.matches("(?s).*(never closed|\\\\).*")).toList();
-    for (int i = 0; i < 20_000; i++) {
+    for (int i = 0; i < Fuzz.rounds(20_000); i++) {
       Case first = cases.get(random.nextInt(cases.size()));
       Case second = cases.get(random.nextInt(cases.size()));
       if (first.flavor == second.flavor) {
@@ -251,10 +260,10 @@ class SqlClassifierTest {
   @ParameterizedTest
   @EnumSource
   void noGarbageAfterAChangeHidesItOrRevealsItsLiteral(Flavor flavor) {
-    Random random = new Random(2);
+    Random random = Fuzz.random(2);
     List<Case> cases = cases();
     String marks = "'\"`$\\/*-#!;()[]{}@:=.,?eE \n\0\u00e9";
-    for (int i = 0; i < 5_000; i++) {
+    for (int i = 0; i < Fuzz.rounds(5_000); i++) {
       StringBuilder garbage = new StringBuilder(cases.get(random.nextInt(cases.size())).sql);
       for (int edits = random.nextInt(6); edits > 0; edits--) {
         garbage.insert(
@@ -290,6 +299,33 @@ class SqlClassifierTest {
     String sql = (head == null ? "" : head) + open.repeat(times) + " " + closing.repeat(times);
 
     assertThat(classify(flavor, sql + "; use other").changes()).containsExactly(SessionChange.USE);
+  }
+
+  @Test
+  void theClassifierLetsGoOfHugeTextsAtOnceAndOfOthersInTime() {
+    List<WeakReference<String>> texts = new ArrayList<>();
+    for (int length : new int[] {10, 5_000, 100_000}) {
+      String sql = "select " + "a".repeat(length);
+      classify(H2, sql);
+      texts.add(new WeakReference<>(sql));
+    }
+    awaitCollection(texts.get(2));
+    assertThat(texts.subList(0, 2)).noneMatch(text -> text.refersTo(null));
+
+    String padding = " ".repeat(2_000);
+    IntStream.range(0, 100_000).forEach(i -> classify(H2, "select " + i));
+    IntStream.range(0, 5_000).forEach(i -> classify(H2, "select " + i + padding));
+
+    texts.forEach(SqlClassifierTest::awaitCollection);
+  }
+
+  private static void awaitCollection(WeakReference<String> text) {
+    await()
+        .until(
+            () -> {
+              System.gc();
+              return text.refersTo(null);
+            });
   }
 
   @Test
