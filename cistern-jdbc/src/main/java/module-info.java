@@ -6,11 +6,13 @@ module dev.cistern.jdbc {
   requires transitive dev.cistern;
   requires transitive java.sql;
   requires java.management;
-  requires java.naming;
+  requires transitive java.naming;
   requires org.slf4j;
 
   exports dev.cistern.jdbc;
 
   // Drivers instantiate the socket factory by its name.
   opens dev.cistern.jdbc.socket;
+  // JMX calls the beans by reflection.
+  opens dev.cistern.jdbc.jmx;
 }

@@ -10,6 +10,7 @@ import dev.cistern.PoolStats;
 import dev.cistern.Pools;
 import dev.cistern.Registration;
 import dev.cistern.jdbc.config.Settings;
+import dev.cistern.jdbc.jmx.Jmx;
 import dev.cistern.jdbc.pool.ConnectionPool;
 import dev.cistern.jdbc.session.Background;
 import dev.cistern.jdbc.session.ResetLog;
@@ -256,7 +257,7 @@ public class CisternDataSource extends DataSourceSettings
         running = newPool();
         running.setSuspended(suspended);
         pool = running;
-        listings = List.of(Pools.register(this));
+        listings = List.of(Pools.register(this), Jmx.register(this));
       }
       return running;
     } finally {

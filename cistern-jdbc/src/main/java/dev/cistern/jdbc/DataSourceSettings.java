@@ -441,7 +441,7 @@ public abstract class DataSourceSettings {
     return draft.get(Property.ISOLATE_INTERNAL_QUERIES);
   }
 
-  /** Sets whether the pool's own queries get their own transaction when auto-commit is off. */
+  /** Has no effect, since the pool's own queries never share a borrower's transaction. */
   public void setIsolateInternalQueries(boolean isolateInternalQueries) {
     draft.set(Property.ISOLATE_INTERNAL_QUERIES, isolateInternalQueries);
   }

@@ -13,6 +13,8 @@ import dev.cistern.jdbc.config.Settings;
 import java.io.IOException;
 import java.io.StringReader;
 import java.lang.reflect.Method;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -69,10 +71,21 @@ class DataSourceSettingsTest {
   }
 
   @Test
+  void theManualListsEverySetting() throws IOException {
+    String page = Files.readString(Path.of("../docs/settings.md"));
+
+    assertThat(DataSourceSettings.class.getMethods())
+        .filteredOn(m -> m.getName().startsWith("set") && !m.isAnnotationPresent(Deprecated.class))
+        .hasSizeGreaterThan(40)
+        .allSatisfy(
+            m -> assertThat(page).containsIgnoringCase("`" + m.getName().substring(3) + "`"));
+  }
+
+  @Test
   void settlesTimesAndSizesAsHikariDoes() throws IOException {
-    Random random = new Random(5);
+    Random random = Fuzz.random(5);
     long[] times = {-1, 0, 30, 9_999, 10_000, 29_999, 30_000, 30_999, 31_000, 120_000, 1_800_000};
-    for (int i = 0; i < 300; i++) {
+    for (int i = 0; i < Fuzz.rounds(300); i++) {
       Properties properties = new Properties();
       properties.put("jdbcUrl", URL);
       properties.put("minimumIdle", "" + random.nextInt(13));
@@ -157,7 +170,7 @@ class DataSourceSettingsTest {
 
   @Test
   void anyPropertiesLoadOrAreRefusedClearlyWithoutThePassword() {
-    Random random = new Random(6);
+    Random random = Fuzz.random(6);
     List<String> keys =
         Arrays.stream(DataSourceSettings.class.getMethods())
             .filter(method -> method.getName().startsWith("set"))
@@ -181,7 +194,7 @@ class DataSourceSettingsTest {
             "java.lang.Object",
             "jdbc:x://me:hunter2@db",
             "jdbc:x:db?password=hunter2");
-    for (int i = 0; i < 2_000; i++) {
+    for (int i = 0; i < Fuzz.rounds(2_000); i++) {
       StringBuilder key = new StringBuilder(keys.get(random.nextInt(keys.size())));
       if (random.nextInt(4) == 0) {
         key.setCharAt(random.nextInt(key.length()), (char) random.nextInt(200));

@@ -40,7 +40,6 @@ public record Settings(
     @Nullable String schema,
     @Nullable String connectionInitSql,
     @Nullable String connectionTestQuery,
-    boolean isolateInternalQueries,
     boolean allowPoolSuspension,
     boolean requestBoundaries,
     SessionReset sessionReset,
@@ -80,7 +79,6 @@ public record Settings(
         draft.text(Property.SCHEMA),
         draft.text(Property.CONNECTION_INIT_SQL),
         draft.text(Property.CONNECTION_TEST_QUERY),
-        draft.get(Property.ISOLATE_INTERNAL_QUERIES),
         draft.get(Property.ALLOW_POOL_SUSPENSION),
         draft.get(Property.REQUEST_BOUNDARIES)
             || Boolean.getBoolean("com.zaxxer.hikari.enableRequestBoundaries"),

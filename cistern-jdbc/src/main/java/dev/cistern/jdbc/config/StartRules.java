@@ -41,6 +41,11 @@ final class StartRules {
 
   static void apply(Draft draft) {
     StartRules rules = new StartRules(draft);
+    if (System.getProperty("hikaricp.configurationFile") != null) {
+      rules.warn(
+          "the system property hikaricp.configurationFile is not read. Load that file into a"
+              + " Properties, and pass it to the constructor.");
+    }
     rules.checkSource();
     rules.checkFleet();
     rules.settleSize();
