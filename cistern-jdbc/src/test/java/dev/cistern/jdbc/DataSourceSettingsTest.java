@@ -136,6 +136,18 @@ class DataSourceSettingsTest {
   }
 
   @ParameterizedTest
+  @CsvSource({"# Orders,0", "!Orders,0", "'',0", "dataSource.ssl=true,1"})
+  void aByteOrderMarkMayStandBeforeAnyFirstLine(String first, int driverProperties)
+      throws IOException {
+    for (String mark : List.of("\uFEFF", "\u00EF\u00BB\u00BF")) {
+      Settings settings = start(mark + first, "maximumPoolSize=7");
+
+      assertThat(settings.maximumPoolSize()).isEqualTo(7);
+      assertThat(settings.source().properties()).hasSize(driverProperties);
+    }
+  }
+
+  @ParameterizedTest
   @CsvSource(
       delimiter = '|',
       textBlock =

@@ -13,6 +13,9 @@ public final class PropertiesLoader {
 
   private static final String DRIVER_PREFIX = "dataSource.";
 
+  /** As a Reader gives it, and as an InputStream does. */
+  private static final String BYTE_ORDER_MARK = "^(\uFEFF|\u00EF\u00BB\u00BF)";
+
   private static final Map<String, String> REPLACED =
       Map.of(
           "metricstrackerfactory",
@@ -27,8 +30,12 @@ public final class PropertiesLoader {
     Bean bean = new Bean(target, "");
     Map<String, Map.Entry<String, Object>> seen = new HashMap<>();
     for (Map.Entry<String, Object> entry : entries(properties).entrySet()) {
-      String key = entry.getKey().strip();
+      // Properties.load takes a byte order mark for part of the first key, even on a comment.
+      String key = entry.getKey().replaceFirst(BYTE_ORDER_MARK, "").strip();
       Object value = entry.getValue();
+      if (key.startsWith("#") || key.startsWith("!")) {
+        continue;
+      }
       if (key.regionMatches(true, 0, DRIVER_PREFIX, 0, DRIVER_PREFIX.length())) {
         draft.addDriverProperties(Map.of(key.substring(DRIVER_PREFIX.length()), value));
         continue;
