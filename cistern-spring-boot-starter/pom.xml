@@ -85,16 +85,26 @@
 
   <build>
     <plugins>
+      <!-- The two versions share packages, so javac could not compile the descriptor. -->
       <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <configuration>
-          <archive>
-            <manifestEntries>
-              <!-- No descriptor can require the modules of both versions. -->
-              <Automatic-Module-Name>dev.cistern.spring</Automatic-Module-Name>
-            </manifestEntries>
-          </archive>
-        </configuration>
+        <groupId>org.moditect</groupId>
+        <artifactId>moditect-maven-plugin</artifactId>
+        <version>1.2.2.Final</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>add-module-info</goal>
+            </goals>
+            <configuration>
+              <module>
+                <moduleInfoFile>src/main/moditect/module-info.java</moduleInfoFile>
+              </module>
+              <overwriteExistingFiles>true</overwriteExistingFiles>
+              <failOnWarning>false</failOnWarning>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>

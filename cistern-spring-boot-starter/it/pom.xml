@@ -78,14 +78,21 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <executions>
             <execution>
+              <id>default-test</id>
+              <configuration>
+                <excludedGroups>only-without-hikari</excludedGroups>
+              </configuration>
+            </execution>
+            <!-- Also without the optional HTTP client. -->
+            <execution>
               <id>without-hikari</id>
               <goals>
                 <goal>test</goal>
               </goals>
               <configuration>
-                <groups>also-without-hikari</groups>
+                <groups>also-without-hikari,only-without-hikari</groups>
                 <reportNameSuffix>without-hikari</reportNameSuffix>
-                <classpathDependencyExcludes>com.zaxxer:HikariCP</classpathDependencyExcludes>
+                <classpathDependencyExcludes>com.zaxxer:HikariCP,dev.cistern:cistern-http</classpathDependencyExcludes>
                 <systemPropertyVariables>
                   <without.hikari>true</without.hikari>
                 </systemPropertyVariables>

@@ -34,6 +34,7 @@ public final class CisternJdbcAutoConfiguration {
   }
 
   @Bean
+  @SuppressWarnings("NullAway") // Null passes to the next provider, as Spring documents.
   DataSourcePoolMetadataProvider cisternPoolMetadataProvider() {
     return PoolMetadata::of;
   }

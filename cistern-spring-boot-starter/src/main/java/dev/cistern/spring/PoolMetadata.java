@@ -38,6 +38,7 @@ final class PoolMetadata extends AbstractDataSourcePoolMetadata<CisternDataSourc
   }
 
   @Override
+  @SuppressWarnings("NullAway") // Null means none, as Spring documents.
   public @Nullable String getValidationQuery() {
     return getDataSource().getConnectionTestQuery();
   }

@@ -126,6 +126,14 @@ class DataSourceTest {
         .hasMessageContaining("cistern.request-deadline is 0 ms");
   }
 
+  @Test
+  @Tag("only-without-hikari")
+  void askingForTheHttpClientWithoutItsJarNamesTheDependency() {
+    assertThatThrownBy(() -> App.with("cistern.http.enabled=true").start())
+        .rootCause()
+        .hasMessageContaining("Add the dependency dev.cistern:cistern-http");
+  }
+
   static class Own {
     @Bean
     DataSource own() {

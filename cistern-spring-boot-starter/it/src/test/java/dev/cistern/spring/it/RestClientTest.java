@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.util.List;
 import javax.net.ssl.SSLHandshakeException;
 import org.junit.jupiter.api.Test;
+import org.springframework.test.util.ReflectionTestUtils;
 import org.springframework.web.client.ResourceAccessException;
 import org.springframework.web.client.RestClient;
 
@@ -48,6 +49,10 @@ class RestClientTest {
           .returns("rest-client", Monitored::name)
           .returns(7, client -> client.stats().maxSize())
           .returns(3L, client -> client.stats().borrows());
+      // By name, since the class is in another package in each version.
+      Object templates = app.context().getBean("restTemplateBuilder");
+      Object factory = ReflectionTestUtils.invokeMethod(templates, "buildRequestFactory");
+      assertThat(factory.getClass().getPackageName()).isEqualTo("dev.cistern.spring");
     }
     assertThat(clients()).isEmpty();
   }
