@@ -38,6 +38,11 @@
     </dependency>
     <dependency>
       <groupId>dev.cistern</groupId>
+      <artifactId>cistern-junit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.cistern</groupId>
       <artifactId>testbed</artifactId>
       <scope>test</scope>
     </dependency>

@@ -9,8 +9,6 @@ import dev.cistern.Registration;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.SocketTimeoutException;
-import java.net.http.HttpConnectTimeoutException;
-import java.net.http.HttpTimeoutException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -80,6 +78,10 @@ final class Call {
     return start + budget;
   }
 
+  long budget() {
+    return budget;
+  }
+
   long remaining() {
     return budget - age();
   }
@@ -96,6 +98,11 @@ final class Call {
     if (!request.isSafe()) {
       sentUnsafe = true;
     }
+  }
+
+  /** Returns whether a request that changes something has been written, even in part. */
+  boolean hasSentUnsafe() {
+    return sentUnsafe;
   }
 
   int redirects() {
@@ -177,16 +184,24 @@ final class Call {
     end();
   }
 
+  /** Aborts the call because its deadline has passed. */
+  void expire() {
+    abort(Errors.expired(this, "", null));
+  }
+
   /** Aborts the call on someone's request, and returns whether it was still going. */
   boolean stop(String why) {
     boolean going = !ended;
-    abort(new InterruptedIOException(this + " " + why + "." + doubt()));
+    abort(Errors.stopped(this, why));
     return going;
   }
 
   /** Aborts the call for a failure, and returns what to tell the caller. */
   IOException fail(IOException failure) {
-    IOException explained = explain(failure);
+    // What a thread sees when its call is ended under it is only a symptom, such as a closed
+    // socket.
+    IOException reason = abortion.getNow(null);
+    IOException explained = reason != null ? reason : Errors.explain(this, failure);
     abort(explained);
     return explained;
   }
@@ -254,78 +269,10 @@ final class Call {
     }
   }
 
-  /** Returns the error for the passing of the deadline. */
-  HttpTimeoutException expired(@Nullable Throwable cause, String detail) {
-    String whose =
-        budget < limits.deadline() ? "the enclosing Deadline, with " : "its deadline of ";
-    String left = budget < limits.deadline() ? " left," : "";
-    return timeout(whose + Times.format(budget) + left + " passed", detail, cause);
-  }
-
-  /** Returns a timeout's error, which names the phase. */
-  HttpTimeoutException timeout(String limit, String detail, @Nullable Throwable cause) {
-    Phase phase = progress.phase();
-    String message =
-        "%s timed out in the %s: %s%s.%s%s"
-            .formatted(this, phase, limit, history(), doubt(), detail);
-    HttpTimeoutException timeout =
-        isConnecting(phase)
-            ? new HttpConnectTimeoutException(message)
-            : new HttpTimeoutException(message);
-    timeout.initCause(cause);
-    return timeout;
-  }
-
   @Override
   public String toString() {
     Route by = route;
     return by == null ? request.toString() : request.method() + " " + by;
-  }
-
-  /**
-   * What a thread sees when its call is ended under it is only a symptom, such as a closed socket.
-   */
-  private IOException explain(IOException failure) {
-    IOException reason = abortion.getNow(null);
-    if (reason != null) {
-      return reason;
-    }
-    if (Thread.currentThread().isInterrupted()) {
-      return new InterruptedIOException(this + " was interrupted." + doubt());
-    }
-    if (failure instanceof HttpTimeoutException || failure instanceof ProxyException) {
-      return failure;
-    }
-    if (remaining() <= 0) {
-      return expired(null, "");
-    }
-    Phase phase = progress.phase();
-    if (Failures.has(failure, SocketTimeoutException.class)) {
-      boolean byConnect =
-          phase == Phase.CONNECT
-              || (isConnecting(phase) && phase != Phase.DNS && limits.connect() < limits.silence());
-      String limit =
-          byConnect
-              ? "connectTimeout of " + Times.format(limits.connect())
-              : "readTimeout of " + Times.format(limits.silence());
-      return timeout("nothing happened for the " + limit, "", failure);
-    }
-    String cause = failure.getMessage() == null ? failure.toString() : failure.getMessage();
-    String stop = cause.endsWith(".") ? "" : ".";
-    return Failures.reworded(
-        failure,
-        "%s failed in the %s%s: %s%s%s".formatted(this, phase, history(), cause, stop, doubt()));
-  }
-
-  private String history() {
-    return (redirects == 0
-            ? ""
-            : ", after " + redirects + (redirects == 1 ? " redirect" : " redirects"))
-        + (retries == 0 ? "" : ", after " + retries + (retries == 1 ? " retry" : " retries"));
-  }
-
-  private String doubt() {
-    return sentUnsafe ? " The request may have been processed." : "";
   }
 
   private void cancelTimer() {
@@ -333,12 +280,5 @@ final class Call {
     if (set != null) {
       set.cancel();
     }
-  }
-
-  private static boolean isConnecting(Phase phase) {
-    return phase == Phase.DNS
-        || phase == Phase.CONNECT
-        || phase == Phase.TUNNEL
-        || phase == Phase.TLS;
   }
 }

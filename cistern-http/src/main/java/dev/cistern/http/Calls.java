@@ -24,6 +24,7 @@ final class Calls {
   private final CompletableFuture<Boolean> terminated = new CompletableFuture<>();
   private volatile boolean shutDown;
 
+  /** The closer may run more than once. */
   Calls(Settings settings, Runnable closer) {
     this.settings = settings;
     this.closer = closer;
@@ -54,7 +55,12 @@ final class Calls {
 
   void shutdownNow() {
     shutdown();
-    open.forEach(call -> call.stop("was ended, because its client was closed"));
+    String why = "was ended, because its client was closed";
+    // Responses that nobody is reading are left for the pools to take by force, which listeners
+    // hear.
+    open.stream().filter(call -> !call.progress().isUnread()).forEach(call -> call.stop(why));
+    closer.run();
+    open.forEach(call -> call.stop(why));
   }
 
   /** Waits until each caller has an answer, though not until open responses have been read. */

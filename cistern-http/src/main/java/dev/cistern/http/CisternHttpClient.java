@@ -15,6 +15,7 @@ import java.net.CookieHandler;
 import java.net.InetAddress;
 import java.net.ProxySelector;
 import java.net.http.HttpClient;
+import java.net.http.HttpClient.Redirect;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandler;
@@ -123,7 +124,8 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
    * ChronoUnit.FOREVER.getDuration()} none.
    */
   public CloseableHttpClient apache(Duration deadline) {
-    Limits limits = settings.limits().withDeadline(Times.nanos(positive("deadline", deadline)));
+    Limits limits =
+        settings.limits().withDeadline(Times.nanos(Checks.positive("deadline", deadline)));
     return new ApacheView(settings, limits, transport, calls, leaks);
   }
 
@@ -265,6 +267,10 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     return "CisternHttpClient[" + name() + "]";
   }
 
+  Settings settings() {
+    return settings;
+  }
+
   int hostPools() {
     return pools.size();
   }
@@ -273,31 +279,6 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     listing.cancel();
     pools.close();
     dialer.close();
-  }
-
-  private static Duration positive(String setting, Duration value) {
-    if (Objects.requireNonNull(value, setting).isNegative() || value.isZero()) {
-      throw new IllegalArgumentException(
-          "%s is %s. Set it above zero, or to ChronoUnit.FOREVER.getDuration() for no limit."
-              .formatted(setting, value));
-    }
-    return value;
-  }
-
-  private static Duration notNegative(String setting, Duration value) {
-    if (Objects.requireNonNull(value, setting).isNegative()) {
-      throw new IllegalArgumentException(
-          "%s is %s. Set it to zero or more.".formatted(setting, value));
-    }
-    return value;
-  }
-
-  private static int atLeast(int least, String setting, int value) {
-    if (value < least) {
-      throw new IllegalArgumentException(
-          "%s is %d. Set it to %d or more.".formatted(setting, value, least));
-    }
-    return value;
   }
 
   /**
@@ -334,14 +315,17 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     /** Sets the name in messages and metrics. By default it is "http-" and a number. */
     @CanIgnoreReturnValue
     public Builder name(String value) {
-      name = Objects.requireNonNull(value, "name");
+      if (Objects.requireNonNull(value, "name").isBlank()) {
+        throw new IllegalArgumentException("name is blank. Give a name, or leave it unset.");
+      }
+      name = value;
       return this;
     }
 
     /** Limits each call as a whole, unless its request has a timeout. By default 30 seconds. */
     @CanIgnoreReturnValue
     public Builder deadline(Duration value) {
-      deadline = positive("deadline", value);
+      deadline = Checks.positive("deadline", value);
       return this;
     }
 
@@ -352,7 +336,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     @Override
     @CanIgnoreReturnValue
     public Builder connectTimeout(Duration value) {
-      connectTimeout = positive("connectTimeout", value);
+      connectTimeout = Checks.positive("connectTimeout", value);
       return this;
     }
 
@@ -362,21 +346,21 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
      */
     @CanIgnoreReturnValue
     public Builder readTimeout(Duration value) {
-      readTimeout = positive("readTimeout", value);
+      readTimeout = Checks.positive("readTimeout", value);
       return this;
     }
 
     /** Limits the wait for a connection when a cap is reached. By default 10 seconds. */
     @CanIgnoreReturnValue
     public Builder maxWait(Duration value) {
-      maxWait = notNegative("maxWait", value);
+      maxWait = Checks.notNegative("maxWait", value);
       return this;
     }
 
     /** Caps the connections to one scheme, host and port. By default 20, or maxTotal if less. */
     @CanIgnoreReturnValue
     public Builder maxPerHost(int value) {
-      maxPerHost = atLeast(1, "maxPerHost", value);
+      maxPerHost = Checks.atLeast(1, "maxPerHost", value);
       return this;
     }
 
@@ -386,7 +370,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
      */
     @CanIgnoreReturnValue
     public Builder maxTotal(int value) {
-      maxTotal = atLeast(1, "maxTotal", value);
+      maxTotal = Checks.atLeast(1, "maxTotal", value);
       return this;
     }
 
@@ -396,7 +380,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
      */
     @CanIgnoreReturnValue
     public Builder maxLifetime(Duration value) {
-      maxLifetime = positive("maxLifetime", value);
+      maxLifetime = Checks.positive("maxLifetime", value);
       return this;
     }
 
@@ -406,7 +390,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
      */
     @CanIgnoreReturnValue
     public Builder idleTimeout(Duration value) {
-      idleTimeout = positive("idleTimeout", value);
+      idleTimeout = Checks.positive("idleTimeout", value);
       return this;
     }
 
@@ -416,7 +400,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
      */
     @CanIgnoreReturnValue
     public Builder retries(int value) {
-      retries = atLeast(0, "retries", value);
+      retries = Checks.atLeast(0, "retries", value);
       return this;
     }
 

@@ -42,6 +42,10 @@ final class Codec {
   private static final Http1Config CONFIG =
       Http1Config.custom().setMaxLineLength(MAX_LINE).setMaxHeaderCount(MAX_HEADERS + 1).build();
 
+  /** Trailers are not counted in bytes, so few enough lines that the longest stay small. */
+  private static final Http1Config TRAILERS =
+      Http1Config.copy(CONFIG).setMaxHeaderCount(32 + 1).build();
+
   private final InputStream in;
   private final OutputStream out;
   private final SessionInputBufferImpl inBuffer = new SessionInputBufferImpl(BUFFER, MAX_LINE);
@@ -113,7 +117,7 @@ final class Codec {
       return new ContentLengthInputStream(inBuffer, in, length);
     }
     return length == ContentLengthStrategy.CHUNKED
-        ? new ChunkedInputStream(inBuffer, in, CONFIG)
+        ? new ChunkedInputStream(inBuffer, in, TRAILERS)
         : new IdentityInputStream(inBuffer, in);
   }
 

@@ -20,8 +20,10 @@ final class Connection implements AutoCloseable {
   private @Nullable SSLSession session;
   private long keepAlive = Times.FOREVER;
   private long restingSince;
+  private boolean answeredBefore;
+  private boolean doubtful;
 
-  /** Returns a new wire in place of one that failed to connect. */
+  /** Returns a new wire in place of any before it. */
   Wire rewire() throws IOException {
     closeWire();
     Wire next = new Wire();
@@ -36,6 +38,7 @@ final class Connection implements AutoCloseable {
   void connected(Codec ready, @Nullable SSLSession tls) {
     codec = ready;
     session = tls;
+    answeredBefore = false;
   }
 
   boolean isConnected() {
@@ -64,9 +67,19 @@ final class Connection implements AutoCloseable {
     }
   }
 
-  /** Sets how long the connection may rest after this exchange. */
-  void keepAlive(long nanos) {
-    keepAlive = nanos;
+  /** Notes a response: how long the connection may rest, and whether the peer means to keep it. */
+  void answered(long restNanos, boolean kept) {
+    keepAlive = restNanos;
+    doubtful = !kept && !answeredBefore;
+    answeredBefore = true;
+  }
+
+  /**
+   * Returns whether the peer may be closing at this moment. Some proxies close after each response
+   * and do not say so, and only a second response shows that this one does not.
+   */
+  boolean isDoubtful() {
+    return doubtful;
   }
 
   /** Ends work for a call. */

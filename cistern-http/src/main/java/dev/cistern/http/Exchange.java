@@ -5,6 +5,7 @@ import java.io.InterruptedIOException;
 import java.net.SocketTimeoutException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.hc.core5.http.ClassicHttpRequest;
 import org.apache.hc.core5.http.ClassicHttpResponse;
 import org.apache.hc.core5.http.Header;
@@ -51,6 +52,7 @@ final class Exchange {
       call.progress().enter(Phase.RESPONSE_HEADERS);
       head = codec.readHead(false);
     }
+    dropRepeatedLength(head);
     long length;
     try {
       length =
@@ -61,7 +63,7 @@ final class Exchange {
       throw Codec.malformed(e);
     }
     boolean reusable = isReusable(sent, head);
-    connection.keepAlive(keepAlive(head));
+    connection.answered(keepAlive(head), !route.isRelayed() || promisesToStayOpen(head));
     call.progress().enter(Phase.RESPONSE_BODY);
     // Read first: an empty body gives the connection back at once.
     var session = connection.session();
@@ -158,6 +160,22 @@ final class Exchange {
         && !request.method().equals("CONNECT")
         && !bindsIdentity(request.header("Authorization"))
         && DefaultConnectionReuseStrategy.INSTANCE.keepAlive(sent, head, HttpCoreContext.create());
+  }
+
+  /** Gateways repeat the header, which leaves no doubt about the length. */
+  private static void dropRepeatedLength(ClassicHttpResponse head) {
+    if (head.countHeaders("Content-Length") > 1) {
+      Header[] lengths = head.getHeaders("Content-Length");
+      if (Stream.of(lengths).map(Header::getValue).distinct().count() == 1) {
+        head.removeHeaders("Content-Length");
+        head.addHeader(lengths[0]);
+      }
+    }
+  }
+
+  private static boolean promisesToStayOpen(ClassicHttpResponse head) {
+    return Stream.of(head.getFirstHeader("Connection"), head.getFirstHeader("Proxy-Connection"))
+        .anyMatch(header -> header != null && header.getValue().equalsIgnoreCase("keep-alive"));
   }
 
   /** These schemes log in the connection, so the next caller on it would be this one. */

@@ -66,14 +66,15 @@ final class HostPools {
       Thread.currentThread().interrupt();
       throw new InterruptedIOException();
     } catch (DeadlineExceededException e) {
-      throw call.expired(e.getCause(), diagnosis(host, e.getCause()));
+      throw Errors.expired(call, diagnosis(host, e.getCause()), e.getCause());
     } catch (PoolUnavailableException e) {
       if (e.reason() == PoolUnavailableException.Reason.CLOSED) {
         throw new IOException("the client is closed", e);
       }
       throw call.remaining() <= 0
-          ? call.expired(e, diagnosis(host, e))
-          : call.timeout(
+          ? Errors.expired(call, diagnosis(host, e), e)
+          : Errors.timeout(
+              call,
               "no connection was free within the maxWait of " + Times.format(maxWait),
               diagnosis(host, e),
               e);

@@ -1,6 +1,5 @@
 package dev.cistern.http;
 
-import dev.cistern.CallSites;
 import java.io.IOException;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
@@ -14,13 +13,8 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.atomic.AtomicReference;
 import org.apache.hc.core5.http.Header;
 import org.apache.hc.core5.http.message.BasicHeader;
-import org.jspecify.annotations.Nullable;
 
 /** {@code send} and {@code sendAsync}. */
 final class JdkCalls {
@@ -37,24 +31,18 @@ final class JdkCalls {
 
   private static final Class<?> STREAM_HANDLER = BodyHandlers.ofInputStream().getClass();
 
-  /** Lets a thread that waits report the timeout first, since it knows more than the timer. */
-  private static final long TIMER_DELAY = Times.millis(20);
-
-  /** Threads of a lane beyond the host's connections, so that some calls queue in the pool. */
-  private static final int SPARE_THREADS = 4;
-
   private final Settings settings;
   private final Transport transport;
   private final Calls calls;
   private final Leaks leaks;
-  private final Lanes lanes;
+  private final AsyncCalls async;
 
   JdkCalls(Settings settings, Transport transport, Calls calls, Leaks leaks) {
     this.settings = settings;
     this.transport = transport;
     this.calls = calls;
     this.leaks = leaks;
-    this.lanes = new Lanes(settings.maxPerHost() + SPARE_THREADS);
+    this.async = new AsyncCalls(settings, calls);
   }
 
   <T> HttpResponse<T> send(HttpRequest asked, BodyHandler<T> handler)
@@ -81,53 +69,7 @@ final class JdkCalls {
     } catch (IOException closed) {
       return CompletableFuture.failedFuture(closed);
     }
-    call.progress().callSite(CallSites.caller().orElse(null));
-    Promise<HttpResponse<T>> promise = new Promise<>(null);
-    calls.promise(promise);
-    AtomicReference<@Nullable HttpResponse<T>> result = new AtomicReference<>();
-    FutureTask<Boolean> work =
-        new FutureTask<>(
-            () -> {
-              call.leaveQueue();
-              result.set(run(call, asked, request, handler));
-              return true;
-            });
-    call.onAbort(
-        reason -> {
-          // Only an interrupt ends a wait for the pool.
-          work.cancel(call.progress().phase() == Phase.POOL_WAIT);
-          deliver(promise, Workers.SHARED, () -> promise.completeExceptionally(reason));
-        });
-    var unused =
-        promise.exceptionally(
-            failure -> {
-              call.stop("was cancelled");
-              return null;
-            });
-    call.onExpiry(TIMER_DELAY, () -> call.abort(call.expired(null, "")));
-    lanes.enter(
-        request.origin(),
-        () -> {
-          work.run();
-          Thread.interrupted();
-          // Before the caller's stages run, since they may wait for another call to this host.
-          lanes.leave(request.origin());
-          HttpResponse<T> response = result.get();
-          if (response != null) {
-            deliver(promise, Runnable::run, () -> promise.complete(response));
-          }
-        });
-    return promise;
-  }
-
-  private void deliver(CompletableFuture<?> promise, Executor otherwise, Runnable completion) {
-    if (!promise.isDone()) {
-      try {
-        Objects.requireNonNullElse(settings.executor(), otherwise).execute(completion);
-      } catch (RejectedExecutionException stopped) {
-        otherwise.execute(completion);
-      }
-    }
+    return async.start(call, request.origin(), () -> run(call, asked, request, handler));
   }
 
   private Call begin(HttpRequest asked, Request request) throws IOException {
@@ -196,28 +138,5 @@ final class JdkCalls {
       headers.add(new BasicHeader("Expect", "100-continue"));
     }
     return Request.of(asked.method(), asked.uri(), headers, entity);
-  }
-
-  /** As with the JDK's client, cancelling a dependent stage cancels the call. */
-  private static final class Promise<T> extends CompletableFuture<T> {
-    private final @Nullable Promise<?> root;
-
-    Promise(@Nullable Promise<?> root) {
-      this.root = root;
-    }
-
-    @Override
-    public <U> CompletableFuture<U> newIncompleteFuture() {
-      return new Promise<>(root == null ? this : root);
-    }
-
-    @Override
-    public boolean cancel(boolean mayInterrupt) {
-      boolean cancelled = super.cancel(mayInterrupt);
-      if (cancelled && mayInterrupt && root != null) {
-        root.cancel(true);
-      }
-      return cancelled;
-    }
   }
 }

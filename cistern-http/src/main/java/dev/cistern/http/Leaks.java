@@ -100,7 +100,10 @@ final class Leaks {
     }
   }
 
-  /** The pool's holder, with the call site that the pool lacks if the borrow was not traced. */
+  /**
+   * The pool's holder, with the call site that the pool lacks if the borrow was untraced or
+   * asynchronous.
+   */
   private record Leak(Holder known, @Nullable StackTraceElement site, boolean unreachable)
       implements PoolListener.Leaked, Holder {
     @Override
@@ -125,12 +128,14 @@ final class Leaks {
 
     @Override
     public List<StackTraceElement> borrowStack() {
-      return site == null || known.callSite().isPresent() ? known.borrowStack() : List.of(site);
+      return site == null || known.borrowStack().contains(site)
+          ? known.borrowStack()
+          : List.of(site);
     }
 
     @Override
     public Optional<StackTraceElement> callSite() {
-      return known.callSite().or(() -> Optional.ofNullable(site));
+      return Optional.ofNullable(site).or(known::callSite);
     }
 
     @Override

@@ -7,7 +7,7 @@ public enum Phase {
   /** Resolving the name of the server, or of the proxy. */
   DNS("DNS lookup"),
   /** Making the TCP connection. */
-  CONNECT("connect"),
+  CONNECT("TCP connect"),
   /** Waiting for the proxy's answer to CONNECT. */
   TUNNEL("proxy tunnel"),
   /** Shaking hands. */

@@ -8,7 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
-import org.apache.hc.client5.http.utils.URIUtils;
+import java.util.regex.Pattern;
 import org.apache.hc.core5.http.Header;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +32,10 @@ final class Redirects {
           "range",
           "user-agent");
 
+  private static final Pattern ILLEGAL =
+      Pattern.compile("[^!-~]|[\"<>\\\\^`{|}]|%(?!\\p{XDigit}{2})");
+  private static final Pattern ABOVE_ROOT = Pattern.compile("^(\\w+://[^/?#]*)(?:/\\.\\.(?=/))++");
+
   private Redirects() {}
 
   /** Returns the request to send next, or null if the response is the caller's. */
@@ -48,7 +52,7 @@ final class Redirects {
     URI uri;
     Origin origin;
     try {
-      uri = URIUtils.resolve(request.uri(), new URI(location.getValue().replace(" ", "%20")));
+      uri = resolve(request.uri(), location.getValue());
       origin = Origin.of(uri);
     } catch (URISyntaxException | IllegalArgumentException e) {
       // Without the cause, which would show a URL that may hold a token.
@@ -76,5 +80,21 @@ final class Redirects {
     return becomesGet
         ? new Request("GET", uri, origin, headers, null)
         : new Request(method, uri, origin, headers, request.entity());
+  }
+
+  /** Keeps the server's spelling, which Apache's own resolver does not, and a signature covers. */
+  private static URI resolve(URI base, String location) throws URISyntaxException {
+    // The parser gives a character for each byte.
+    String escaped =
+        ILLEGAL
+            .matcher(location)
+            .replaceAll(found -> "%%%02X".formatted((int) found.group().charAt(0)));
+    String root = base.getScheme() + "://" + base.getRawAuthority();
+    String path = base.getRawPath().isEmpty() ? "/" : base.getRawPath();
+    // URI follows an older standard on a lone query, and on ".." above the root.
+    URI resolved =
+        new URI(root + path)
+            .resolve(new URI(escaped.startsWith("?") ? root + path + escaped : escaped));
+    return new URI(ABOVE_ROOT.matcher(resolved.toString()).replaceFirst("$1"));
   }
 }

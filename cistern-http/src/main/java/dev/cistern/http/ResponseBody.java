@@ -102,10 +102,10 @@ final class ResponseBody extends InputStream {
           // A reader that is merely slow has not forgotten the response.
           boolean forgotten =
               progress.isUnread() && lastRead - since < System.nanoTime() - lastRead;
-          if (forgotten && canLeak) {
+          if (forgotten && canLeak && call.answered().isDone()) {
             leaks.report(call, /* unreachable= */ false);
           }
-          call.abort(call.expired(null, ""));
+          call.expire();
         });
   }
 

@@ -50,6 +50,11 @@ final class Retries {
     return asked > MAX_RETRY_AFTER ? NO : within(call, asked + backOff(call.retries()));
   }
 
+  /** Returns whether the request would get another attempt if its connection broke. */
+  boolean canRepeat(Call call, Request request) {
+    return call.retries() < max && mayRepeat(request);
+  }
+
   static long backOff(int retriesSoFar) {
     long ceiling = Math.min(MAX_BACK_OFF, FIRST_BACK_OFF << Math.min(retriesSoFar, 10));
     return ThreadLocalRandom.current().nextLong(ceiling / 4, ceiling);

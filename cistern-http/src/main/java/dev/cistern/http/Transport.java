@@ -66,7 +66,9 @@ final class Transport {
     while (true) {
       call.aim(request, route);
       Connection connection = pools.borrow(call, route);
-      boolean reused = connection.isConnected();
+      boolean reused =
+          connection.isConnected()
+              && (!connection.isDoubtful() || retries.canRepeat(call, request));
       Route withLogin = null;
       long pause;
       try {

@@ -122,8 +122,11 @@ public final class Wire implements AutoCloseable {
     throw new SocketTimeoutException("Timed out");
   }
 
-  /** A peer that is always ready never makes us wait, so waits alone cannot enforce the expiry. */
-  private void checkExpiry() throws SocketTimeoutException {
+  /** A peer that is always ready never makes us wait, so waits alone cannot end a call. */
+  private void checkLimits() throws InterruptedIOException {
+    if (Thread.currentThread().isInterrupted()) {
+      throw new InterruptedIOException("Interrupted");
+    }
     if (expiry - System.nanoTime() <= 0) {
       throw new SocketTimeoutException("Timed out");
     }
@@ -169,7 +172,7 @@ public final class Wire implements AutoCloseable {
           justWrote = false;
           await(SelectionKey.OP_READ);
         } else {
-          checkExpiry();
+          checkLimits();
         }
         int count;
         while ((count = channel.read(buffer)) == 0) {
@@ -192,7 +195,7 @@ public final class Wire implements AutoCloseable {
     public void write(byte[] bytes, int offset, int length) throws IOException {
       try {
         for (int done = 0; done < length; ) {
-          checkExpiry();
+          checkLimits();
           int size = Math.min(length - done, MAX_TRANSFER);
           int count = channel.write(ByteBuffer.wrap(bytes, offset + done, size));
           if (count == 0) {

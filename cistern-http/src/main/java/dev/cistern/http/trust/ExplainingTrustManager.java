@@ -2,8 +2,12 @@ package dev.cistern.http.trust;
 
 import java.net.Socket;
 import java.security.cert.CertPathBuilderException;
+import java.security.cert.CertPathValidatorException;
+import java.security.cert.CertPathValidatorException.BasicReason;
 import java.security.cert.CertificateException;
+import java.security.cert.PKIXReason;
 import java.security.cert.X509Certificate;
+import java.util.Set;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.X509ExtendedTrustManager;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +32,11 @@ public final class ExplainingTrustManager extends X509ExtendedTrustManager {
 
   /** Returns whether a failure comes from a chain that leads to no trusted root. */
   public static boolean isUntrusted(@Nullable Throwable failure) {
+    if (failure instanceof CertPathValidatorException invalid) {
+      // A root that was reissued under its old name fails on the signature.
+      return Set.of(PKIXReason.NO_TRUST_ANCHOR, BasicReason.INVALID_SIGNATURE)
+          .contains(invalid.getReason());
+    }
     return failure != null
         && (failure instanceof CertPathBuilderException || isUntrusted(failure.getCause()));
   }

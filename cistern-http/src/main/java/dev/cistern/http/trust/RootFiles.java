@@ -38,6 +38,8 @@ public final class RootFiles {
 
   private static final Pattern BEGIN =
       Pattern.compile("-----BEGIN ((?:TRUSTED |X509 )?CERTIFICATE|PKCS7)-----");
+  private static final Pattern COMMENT =
+      Pattern.compile("(?<![^\\r\\n])(?:\\xEF\\xBB\\xBF)?[ \\t]*+#[^\\r\\n]*+");
   private static final Pattern BLANKS = Pattern.compile("\\s+");
 
   private RootFiles() {}
@@ -111,7 +113,7 @@ public final class RootFiles {
       throw new CertificateException("it is larger than the limit of 16 MiB");
     }
     // The JDK's own PEM reader trips over keys, some comments and a byte order mark.
-    String text = new String(bytes, ISO_8859_1);
+    String text = COMMENT.matcher(new String(bytes, ISO_8859_1)).replaceAll("");
     List<Certificate> found = new ArrayList<>();
     Matcher begin = BEGIN.matcher(text);
     for (int block = 1; begin.find(); block++) {

@@ -1,0 +1,101 @@
+package dev.cistern.http;
+
+import dev.cistern.CallSites;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** Runs calls on other threads, and ties each to a future. */
+final class AsyncCalls {
+  /** Lets a thread that waits report the timeout first, since it knows more than the timer. */
+  private static final long TIMER_DELAY = Times.millis(20);
+
+  private final @Nullable Executor executor;
+  private final Calls calls;
+  private final Lanes lanes;
+
+  AsyncCalls(Settings settings, Calls calls) {
+    this.executor = settings.executor();
+    this.calls = calls;
+    this.lanes = new Lanes(settings.maxPerHost(), settings.maxTotal());
+  }
+
+  /** The exchange reports a failure by aborting the call. */
+  <T> CompletableFuture<T> start(Call call, Origin origin, Callable<T> exchange) {
+    call.progress().callSite(CallSites.caller().orElse(null));
+    Promise<T> promise = new Promise<>(null);
+    calls.promise(promise);
+    AtomicReference<@Nullable T> result = new AtomicReference<>();
+    FutureTask<Boolean> work =
+        new FutureTask<>(
+            () -> {
+              call.leaveQueue();
+              result.set(exchange.call());
+              return true;
+            });
+    call.onAbort(
+        reason -> {
+          // Only an interrupt ends a wait for the pool.
+          work.cancel(call.progress().phase() == Phase.POOL_WAIT);
+          deliver(promise, Workers.SHARED, () -> promise.completeExceptionally(reason));
+        });
+    var unused =
+        promise.exceptionally(
+            failure -> {
+              call.stop("was cancelled");
+              return null;
+            });
+    call.onExpiry(TIMER_DELAY, call::expire);
+    lanes.enter(
+        origin,
+        () -> {
+          work.run();
+          Thread.interrupted();
+          // Before the caller's stages run, since they may wait for another call to this host.
+          lanes.leave(origin);
+          T response = result.get();
+          if (response != null) {
+            deliver(promise, Runnable::run, () -> promise.complete(response));
+          }
+        });
+    return promise;
+  }
+
+  private void deliver(CompletableFuture<?> promise, Executor otherwise, Runnable completion) {
+    if (!promise.isDone()) {
+      try {
+        Objects.requireNonNullElse(executor, otherwise).execute(completion);
+      } catch (RejectedExecutionException stopped) {
+        otherwise.execute(completion);
+      }
+    }
+  }
+
+  /** As with the JDK's client, cancelling a dependent stage cancels the call. */
+  private static final class Promise<T> extends CompletableFuture<T> {
+    private final @Nullable Promise<?> root;
+
+    Promise(@Nullable Promise<?> root) {
+      this.root = root;
+    }
+
+    @Override
+    public <U> CompletableFuture<U> newIncompleteFuture() {
+      return new Promise<>(root == null ? this : root);
+    }
+
+    @Override
+    public boolean cancel(boolean mayInterrupt) {
+      boolean cancelled = super.cancel(mayInterrupt);
+      if (cancelled && mayInterrupt && root != null) {
+        root.cancel(true);
+      }
+      return cancelled;
+    }
+  }
+}
