@@ -3,6 +3,7 @@ package dev.cistern.cli;
 import dev.cistern.cli.bench.BenchCommand;
 import dev.cistern.cli.doctor.DoctorCommand;
 import dev.cistern.cli.plan.PlanCommand;
+import dev.cistern.cli.probe.ProbeCommand;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.Map;
@@ -30,6 +31,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       BenchCommand.class,
       PlanCommand.class,
       DoctorCommand.class,
+      ProbeCommand.class,
       LicensesCommand.class,
     })
 public final class Main {
