@@ -15,6 +15,11 @@ record Census(int free, Set<Integer> own, List<Integer> others) {
     return own.size();
   }
 
+  /** Returns what the other pools hold, counting none for more than the share. */
+  int othersUpTo(int share) {
+    return others.stream().mapToInt(held -> Math.min(held, share)).sum();
+  }
+
   int richest() {
     return others.stream().reduce(0, Math::max);
   }

@@ -14,8 +14,8 @@ import java.util.concurrent.ThreadLocalRandom;
  * or were refused together, therefore each wait for a random time.
  */
 final class Entrance {
-  private static final Duration WIDEST_SPREAD = Duration.ofMillis(1500);
-  private static final long FIRST_PAUSE = MILLISECONDS.toNanos(150);
+  private static final Duration WIDEST_SPREAD = Duration.ofSeconds(1);
+  private static final long FIRST_PAUSE = MILLISECONDS.toNanos(300);
   private static final long LONGEST_PAUSE = MILLISECONDS.toNanos(500);
 
   /** After this long, an attempt that has not ended no longer holds back the next. */

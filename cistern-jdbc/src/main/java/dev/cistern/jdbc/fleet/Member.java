@@ -39,7 +39,12 @@ public final class Member implements Lifecycle<Session> {
   private volatile @Nullable SQLException refusal;
 
   public Member(Settings settings, Lifecycle<Session> connections) {
-    this.membership = new Membership(settings);
+    this.membership =
+        new Membership(
+            settings.poolName(),
+            Objects.requireNonNull(settings.fleetName()),
+            settings.fleetBudget(),
+            settings.pooler());
     this.connections = connections;
     this.holdings = new Holdings(settings);
     this.entrance = new Entrance(settings, System.nanoTime());

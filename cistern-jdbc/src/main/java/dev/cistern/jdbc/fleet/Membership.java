@@ -1,7 +1,6 @@
 package dev.cistern.jdbc.fleet;
 
 import dev.cistern.jdbc.Pooler;
-import dev.cistern.jdbc.config.Settings;
 import dev.cistern.jdbc.pooler.PoolerPath;
 import java.security.SecureRandom;
 import java.sql.Connection;
@@ -9,7 +8,6 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLNonTransientConnectionException;
 import java.sql.Statement;
-import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,12 +40,12 @@ public final class Membership {
   private final AtomicBoolean budgetChecked = new AtomicBoolean();
   private volatile boolean keepsSessions;
 
-  Membership(Settings settings) {
-    this.name = Objects.requireNonNull(settings.fleetName());
-    this.budget = settings.fleetBudget();
+  Membership(String poolName, String name, int budget, Pooler pooler) {
+    this.name = name;
+    this.budget = budget;
     this.key = FleetKey.of(name).value();
-    this.poolName = settings.poolName();
-    this.keepsSessions = settings.pooler() == Pooler.SESSION;
+    this.poolName = poolName;
+    this.keepsSessions = pooler == Pooler.SESSION;
   }
 
   /**

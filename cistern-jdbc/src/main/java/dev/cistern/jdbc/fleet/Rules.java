@@ -17,6 +17,10 @@ import java.util.Set;
  * <i>tight</i> when no more than the reserve is free: then idle connections are closed. It is
  * <i>short</i> when less is: then those who hold most give some back until it is whole again.
  *
+ * <p>Logins are costly, so two more rules keep permits from changing hands twice. During a
+ * <i>rush</i>, when pools arrive in numbers, the reserve is larger and only newcomers take from it.
+ * And while poorer pools are growing, none grows past an equal share.
+ *
  * <p>These rules only make sharing fair. The cap is kept by the locks, whatever a pool decides. Not
  * thread-safe.
  */
@@ -35,15 +39,30 @@ final class Rules {
   /** Spares that were given up are not opened again while their taker may still be growing. */
   private static final long FILL_PAUSE = SECONDS.toNanos(10);
 
+  /** How long after the last arrival a rush is over. */
+  private static final long RUSH = MILLISECONDS.toNanos(600);
+
+  /** How long after they last grew the poorer pools are taken to have enough. */
+  private static final long CATCH_UP = MILLISECONDS.toNanos(500);
+
   private final int budget;
-  private final int reserve;
+  private final int usualReserve;
+  private final int rushReserve;
+  private int reserve;
+  private int arrivals;
+  private long arrivedAt;
+  private long poorerGrewAt;
   private Census census;
   private long tightAt;
   private long shortSince;
 
   Rules(int budget, long now) {
     this.budget = budget;
-    this.reserve = Math.min(LARGEST_RESERVE, 1 + (budget - 1) / 8);
+    this.usualReserve = Math.min(LARGEST_RESERVE, 1 + (budget - 1) / 8);
+    this.rushReserve = Math.max(usualReserve, Math.min(3 * usualReserve, budget / 4));
+    this.reserve = usualReserve;
+    this.arrivedAt = now - RUSH;
+    this.poorerGrewAt = now - CATCH_UP;
     this.census = new Census(budget, Set.of(), List.of());
     this.tightAt = now - FILL_PAUSE;
     this.shortSince = now;
@@ -51,8 +70,35 @@ final class Rules {
 
   void observe(Census latest, long now) {
     shortSince = isShort() && census.held() > 0 ? shortSince : now;
+    noteArrivals(latest, now);
+    int share = share(latest);
+    if (census.held() > 0 && latest.othersUpTo(share) > census.othersUpTo(share)) {
+      poorerGrewAt = now;
+    }
     census = latest;
     tightAt = isTight() ? now : tightAt;
+  }
+
+  private void noteArrivals(Census latest, long now) {
+    arrivals = now - arrivedAt < RUSH ? arrivals : 0;
+    // A newcomer cannot tell whether it came alone, so it assumes not.
+    int newcomers =
+        census.held() == 0
+            ? (latest.held() == 1 ? 2 : 0)
+            : latest.others().size() - census.others().size();
+    if (newcomers > 0) {
+      arrivals += newcomers;
+      arrivedAt = now;
+    }
+    reserve = isRush() ? rushReserve : usualReserve;
+  }
+
+  private boolean isRush() {
+    return arrivals > 1;
+  }
+
+  private int share(Census of) {
+    return (budget - usualReserve) / (of.others().size() + 1);
   }
 
   Census census() {
@@ -74,10 +120,14 @@ final class Rules {
       return Math.max(0, Math.min(MOST_AT_ONCE, Math.min(missingIdle, affordable)));
     }
     if (!isTight()) {
-      return Math.min(MOST_AT_ONCE, Math.min(waiting, census.free() - reserve));
+      int fair =
+          now - poorerGrewAt < CATCH_UP ? Math.max(0, share(census) - census.held()) : budget;
+      return Math.min(Math.min(MOST_AT_ONCE, fair), Math.min(waiting, census.free() - reserve));
     }
     // Half of the reserve stays for pools that have nothing.
-    return census.free() > reserve / 2 && census.richest() >= census.held() + 2 ? 1 : 0;
+    return !isRush() && census.free() > reserve / 2 && census.richest() >= census.held() + 2
+        ? 1
+        : 0;
   }
 
   /** Returns whether the pool should keep a connection that it opened only to count on. */

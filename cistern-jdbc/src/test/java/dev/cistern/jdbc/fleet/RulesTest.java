@@ -27,7 +27,8 @@ class RulesTest {
     assertThat(rules.growth(9, 0, 0)).isEqualTo(4);
     assertThat(rules.growth(1, 9, 0)).isEqualTo(1);
     rules.observe(census(85, 39, List.of(39)), 0);
-    assertThat(rules.growth(9, 0, 0)).isEqualTo(2);
+    assertThat(rules.growth(9, 0, 0)).as("while the other catches up").isEqualTo(1);
+    assertThat(rules.growth(9, 0, SECOND)).isEqualTo(2);
     rules.observe(census(85, 40, List.of(40)), 0);
     assertThat(rules.growth(9, 0, 0)).isZero();
   }
@@ -40,6 +41,25 @@ class RulesTest {
     assertThat(rules.growth(9, 0, 0)).isZero();
     rules.observe(census(85, 35, List.of(13, 35)), 0);
     assertThat(rules.cap(0)).isEqualTo(33);
+  }
+
+  @Test
+  void whilePoolsArriveInNumbersRoomIsMadeAheadOfThem() {
+    rules.observe(census(85, 40, List.of(40)), 0);
+    rules.observe(census(85, 40, List.of(40, 1)), SECOND);
+    assertThat(rules.cap(SECOND)).isEqualTo(39);
+    rules.observe(census(85, 39, List.of(39, 1, 1)), SECOND + 1);
+    assertThat(rules.cap(SECOND + 1)).isEqualTo(34);
+    rules.observe(census(85, 34, List.of(34, 1, 1)), 2 * SECOND);
+    assertThat(rules.growth(9, 0, 2 * SECOND)).isEqualTo(4);
+  }
+
+  @Test
+  void aNewcomerToAFullFleetLeavesTheRoomToThoseBehindIt() {
+    rules.observe(census(85, 1, List.of(36, 36)), 0);
+    assertThat(rules.growth(9, 0, 0)).isZero();
+    rules.observe(census(85, 1, List.of(36, 36)), SECOND);
+    assertThat(rules.growth(9, 0, SECOND)).isEqualTo(4);
   }
 
   @Test
@@ -94,7 +114,8 @@ class RulesTest {
     int own = others.remove(pool);
     Rules rules = new Rules(budget, 0);
     rules.observe(census(budget, own, others), 0);
-    held.set(pool, Math.min(own, rules.cap(0)) + rules.growth(100, 0, 0));
+    rules.observe(census(budget, own, others), SECOND);
+    held.set(pool, Math.min(own, rules.cap(SECOND)) + rules.growth(100, 0, SECOND));
     assertThat(sum(held)).isLessThanOrEqualTo(budget);
   }
 

@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cistern.Scope;
 import dev.cistern.jdbc.CisternDataSource;
+import dev.cistern.jdbc.Pooler;
 import dev.cistern.jdbc.fleet.TestFleet.Load;
+import dev.cistern.testbed.Database;
 import dev.cistern.testbed.Postgres;
 import dev.cistern.testbed.Relay;
 import java.sql.Connection;
@@ -47,6 +49,36 @@ class SharingTest {
         load.pool.close();
       }
       await().until(() -> size(busy) == 10);
+    }
+  }
+
+  @Test
+  void aNewcomerThatWaitedAtTheEntranceTakesOnePermit() throws Exception {
+    try (Relay relay = Relay.to(fleet.db.port());
+        Connection rival = fleet.db.connect()) {
+      String permits = "SELECT pg_advisory_lock(%d, n) FROM generate_series(1, 2) n";
+      Database.text(rival, permits.formatted(FleetKey.of("orders").value()));
+      CisternDataSource pool = fleet.pool(fleet.db.at(relay.port()), 2, 5);
+      Load load = fleet.load(pool, 1);
+      await().until(() -> relay.accepted() >= 5);
+      Database.text(rival, "SELECT pg_advisory_unlock_all()");
+      await().until(() -> load.served.get() > 20);
+      assertThat(pool.stats().created()).isEqualTo(1);
+      load.close();
+      pool.close();
+    }
+  }
+
+  @Test
+  void aPoolThatFreezesWhileGrowingLosesTheGrowthLock() throws Exception {
+    CisternDataSource pool = fleet.pool(12, 3);
+    try (Connection frozen = fleet.db.connect()) {
+      Permit permit = new Membership("frozen", "orders", 12, Pooler.NONE).admit(frozen);
+      assertThat(permit.beginGrowth()).isTrue();
+      fleet.load(pool, 3);
+      await().until(() -> size(pool) == 3);
+      await().until(() -> fleet.permits() == 3);
+      assertThat(frozen.isValid(1)).isFalse();
     }
   }
 
