@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import dev.cistern.jdbc.CisternDataSource;
 import dev.cistern.testbed.Database;
 import dev.cistern.testbed.MariaDb;
 import dev.cistern.testbed.PgBouncer;
@@ -83,6 +84,44 @@ class DoctorTest {
       assertThat(Run.on(pooler.database(), "doctor").exits(0).out())
           .contains("Pooler in the path: yes", "idle for 90 s");
     }
+  }
+
+  @Test
+  void showsAnUnprivilegedUserWhoHoldsWhatOfAFleet() throws Exception {
+    Database db = Postgres.shared().newDatabase();
+    Database stranger = Postgres.shared().newDatabase();
+    try (CisternDataSource orders = member(db, "orders", 3, 30);
+        CisternDataSource billing = member(db, "billing", 1, 400)) {
+      await().until(() -> orders.stats().idle() == 3 && billing.stats().idle() == 1);
+      Run run = Run.on(stranger, "doctor --fleet shop --json").exits(1);
+      JsonObject fleet = run.json().getAsJsonArray("fleets").get(0).getAsJsonObject();
+      JsonObject richest = fleet.getAsJsonArray("pools").get(0).getAsJsonObject();
+      assertThat(fleet.get("name").getAsString()).isEqualTo("shop");
+      assertThat(fleet.get("held").getAsInt()).isEqualTo(4);
+      assertThat(richest.toString()).contains("orders", "\"held\":3", "\"budget\":30");
+      assertThat(run.out()).contains("fleet-disagrees", "fleet-too-large");
+      assertThat(Run.on(stranger, "doctor").exits(1).out()).contains("billing", "[30, 400]");
+    }
+  }
+
+  private static CisternDataSource member(Database db, String name, int size, int budget)
+      throws SQLException {
+    CisternDataSource pool = new CisternDataSource();
+    pool.setJdbcUrl(db.url("ApplicationName=" + name));
+    pool.setUsername(db.user());
+    pool.setPassword(db.password());
+    pool.setMaximumPoolSize(size);
+    pool.setFleetName("shop");
+    pool.setFleetBudget(budget);
+    pool.getConnection().close();
+    return pool;
+  }
+
+  @Test
+  void needsNoRightToWrite() {
+    Database db = Postgres.shared().newDatabase();
+    db.execute("ALTER ROLE " + db.user() + " SET default_transaction_read_only = on");
+    assertThat(Run.on(db, "doctor").exits(0).out()).contains(db.user());
   }
 
   @Test

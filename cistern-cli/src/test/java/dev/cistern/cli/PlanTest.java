@@ -3,10 +3,13 @@ package dev.cistern.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
+import dev.cistern.jdbc.CisternDataSource;
 import dev.cistern.testbed.Database;
 import dev.cistern.testbed.MariaDb;
 import dev.cistern.testbed.PgBouncer;
 import dev.cistern.testbed.Postgres;
+import java.io.StringReader;
+import java.util.Properties;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -72,6 +75,18 @@ class PlanTest {
     assertThat(Run.of(PLAN + "--instances 10 --emit properties").exits(0).out())
         .contains("\nmaximumPoolSize=8");
     assertThat(Run.of(PLAN + "--instances 99 --emit properties").exits(1).out()).isEmpty();
+  }
+
+  @Test
+  void theDataSourceTakesTheEmittedProperties() throws Exception {
+    Properties emitted = new Properties();
+    emitted.load(
+        new StringReader(
+            Run.of(PLAN + "--instances 10 --idle-limit 100s --emit properties").out()));
+    try (CisternDataSource pool = new CisternDataSource(emitted)) {
+      assertThat(pool.getMaximumPoolSize()).isEqualTo(8);
+      assertThat(pool.getMaxLifetime()).isEqualTo(90_000);
+    }
   }
 
   @Test

@@ -10,6 +10,7 @@ import dev.cistern.cli.Text;
 import dev.cistern.cli.database.DatabaseOptions;
 import dev.cistern.cli.database.Limits;
 import dev.cistern.cli.database.Target;
+import dev.cistern.jdbc.pooler.PoolerPath;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -20,6 +21,7 @@ import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeSet;
@@ -93,7 +95,7 @@ public final class BenchCommand implements Callable<Integer> {
   @Option(names = "--report", paramLabel = "FILE", description = "Also write an HTML page.")
   private @Nullable Path report;
 
-  private record Facts(String product, Optional<Limits> limits) {}
+  private record Facts(String product, Optional<Limits> limits, boolean pooler) {}
 
   @Override
   public Integer call() throws InterruptedException {
@@ -130,21 +132,30 @@ public final class BenchCommand implements Callable<Integer> {
     Failure.checkRange("--threads", threads, 1, MOST);
     sizes.forEach(size -> Failure.checkRange("--sizes", size, 1, MOST));
     if (report != null
-        && (Files.isDirectory(report) || !Files.isDirectory(report.toAbsolutePath().getParent()))) {
+        && (Files.isDirectory(report)
+            || !Files.isDirectory(report.toAbsolutePath().resolveSibling(".")))) {
       throw new Failure("--report is %s. Name a file in a folder that exists.", report);
     }
   }
 
+  @SuppressWarnings("SystemConsoleNull") // Null without a terminal, except on Java 22 to 24.
   private Outcome run(Workload workload, PrintWriter progress)
       throws SQLException, InterruptedException {
     Target target = workload.target();
-    Facts facts = target.read(server -> new Facts(server.product(), Limits.of(server)));
+    Facts facts =
+        target.read(
+            server ->
+                new Facts(
+                    server.product(),
+                    Limits.of(server),
+                    PoolerPath.isProxied(server.connection())));
     int free = facts.limits().map(Limits::free).orElse(Integer.MAX_VALUE);
-    TreeSet<Integer> steps = steps(free);
+    NavigableSet<Integer> steps = steps(free);
     // A closed connection counts on the server for a moment longer, beside its successor.
     int unpooledConnections = Math.max(1, Math.min(threads, free / 2));
 
-    Sweep sweep = new Sweep(workload, threads, duration, progress, System.console() != null);
+    Sweep sweep =
+        new Sweep(workload, facts.pooler(), threads, duration, progress, System.console() != null);
     try (Scope scope = new Scope()) {
       if (target.address().scheme().equals("h2")) {
         // An in-memory database lasts only while it has a connection.
@@ -166,7 +177,7 @@ public final class BenchCommand implements Callable<Integer> {
     }
   }
 
-  private TreeSet<Integer> steps(int free) {
+  private NavigableSet<Integer> steps(int free) {
     TreeSet<Integer> steps = new TreeSet<>(sizes);
     if (steps.isEmpty()) {
       IntStream.iterate(1, size -> size < threads, size -> 2 * size).forEach(steps::add);

@@ -3,6 +3,7 @@ package dev.cistern.cli.bench;
 import dev.cistern.Scope;
 import dev.cistern.cli.Text;
 import dev.cistern.jdbc.CisternDataSource;
+import dev.cistern.jdbc.Pooler;
 import java.io.PrintWriter;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -14,14 +15,22 @@ final class Sweep {
   private static final Duration LONGEST_WARM_UP = Duration.ofSeconds(3);
 
   private final Workload workload;
+  private final boolean pooler;
   private final int threads;
   private final Duration duration;
   private final PrintWriter progress;
   private final boolean terminal;
 
   /** On a terminal each step redraws its line; elsewhere it prints the line once. */
-  Sweep(Workload workload, int threads, Duration duration, PrintWriter progress, boolean terminal) {
+  Sweep(
+      Workload workload,
+      boolean pooler,
+      int threads,
+      Duration duration,
+      PrintWriter progress,
+      boolean terminal) {
     this.workload = workload;
+    this.pooler = pooler;
     this.threads = threads;
     this.duration = duration;
     this.progress = progress;
@@ -45,6 +54,8 @@ final class Sweep {
   private Measurement pooled(String label, int size, Duration length)
       throws SQLException, InterruptedException {
     try (CisternDataSource pool = workload.pool(size)) {
+      // What suits transaction mode also works in session mode.
+      pool.setPooler(pooler ? Pooler.TRANSACTION : Pooler.NONE);
       fill(pool, size);
       return run(label, size, new Load(workload, pool::getConnection, threads, threads), length);
     }

@@ -59,6 +59,7 @@ public final class Target {
    * Connects, reads and disconnects within the time limit, whatever the network does. If the login
    * is refused for want of a password, and there is a terminal, it asks for one and tries again.
    */
+  @SuppressWarnings("SystemConsoleNull") // Null without a terminal, except on Java 22 to 24.
   public <T> T read(Server.Reading<T> reading) throws SQLException, InterruptedException {
     try {
       return readOnce(reading);

@@ -5,6 +5,7 @@ import static dev.cistern.cli.Text.count;
 import static dev.cistern.cli.Text.format;
 
 import com.google.errorprone.annotations.FormatMethod;
+import com.google.errorprone.annotations.FormatString;
 import dev.cistern.cli.Durations;
 import dev.cistern.cli.Failure;
 import dev.cistern.cli.database.Limits;
@@ -227,7 +228,7 @@ final class Planner {
   }
 
   @FormatMethod
-  private void step(String subject, String arithmetic, Object... figures) {
+  private void step(String subject, @FormatString String arithmetic, Object... figures) {
     steps.add(new Plan.Step(subject, format(arithmetic, figures)));
   }
 }

@@ -7,6 +7,7 @@ import com.google.gson.JsonObject;
 import dev.cistern.cli.Run;
 import dev.cistern.testbed.Database;
 import dev.cistern.testbed.MariaDb;
+import dev.cistern.testbed.PgBouncer;
 import dev.cistern.testbed.Postgres;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -121,6 +122,25 @@ class BenchTest {
         .contains("Raise --duration");
     assertThat(db.number("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
         .isZero();
+  }
+
+  @Test
+  void aWrongPasswordOrUrlGivesOneLine() {
+    Database db = Postgres.shared().newDatabase();
+    assertThat(Run.on(db.as(db.user(), "hunter2"), QUICK).failure()).contains("CISTERN_PASSWORD");
+    assertThat(Run.of(QUICK + " --url jdbc:postgres://localhost/x").failure())
+        .contains("jdbc:postgresql://");
+  }
+
+  @Test
+  void worksThroughATransactionPooler() {
+    Database db = Postgres.shared().newDatabase();
+    try (PgBouncer pooler =
+        PgBouncer.start(db, PgBouncer.Mode.TRANSACTION, "default_pool_size=1")) {
+      JsonObject json = Run.on(pooler.database(), QUICK + " --json").exits(0).json();
+      assertThat(json.getAsJsonArray("results").get(0).getAsJsonObject().get("errors").getAsInt())
+          .isZero();
+    }
   }
 
   @Test
