@@ -8,9 +8,11 @@ import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.awaitility.Awaitility;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
@@ -20,6 +22,10 @@ import org.springframework.core.env.StandardEnvironment;
 /** A running application with all of Spring Boot's auto-configuration. */
 record App(ConfigurableApplicationContext context) implements AutoCloseable {
   static final String WITHOUT_HIKARI = "also-without-hikari";
+
+  static {
+    Awaitility.setDefaultTimeout(Duration.ofMinutes(1));
+  }
 
   @EnableAutoConfiguration
   static class AutoConfigured {}

@@ -80,7 +80,7 @@ class Shop {
 
   @RequestMapping("/read")
   String read() {
-    return jdbc.queryForObject("select 'read'", String.class);
+    return transaction.execute(status -> jdbc.queryForObject("select 'read'", String.class));
   }
 
   @RequestMapping("/broken")
@@ -95,7 +95,7 @@ class Shop {
 
   @RequestMapping("/read-then-slow")
   void readThenSlow() {
-    transaction.executeWithoutResult(status -> read());
+    read();
     slow();
   }
 
