@@ -1,5 +1,6 @@
 package dev.cistern.http;
 
+import dev.cistern.http.socket.BulkInput;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -152,12 +153,7 @@ final class Codec {
             .formatted(MAX_HEAD_BYTES / 1024, MAX_LINE / 1024, MAX_HEADERS));
   }
 
-  private final class HeadInput extends InputStream {
-    @Override
-    public int read() throws IOException {
-      byte[] one = new byte[1];
-      return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
-    }
+  private final class HeadInput extends BulkInput {
 
     @Override
     public int read(byte[] bytes, int offset, int length) throws IOException {

@@ -1,5 +1,6 @@
 package dev.cistern.http;
 
+import dev.cistern.http.socket.BulkInput;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Objects;
@@ -7,18 +8,12 @@ import java.util.zip.GZIPInputStream;
 import org.jspecify.annotations.Nullable;
 
 /** A gzip body, undone. It reads nothing until asked, since frameworks open a body to close it. */
-final class Gunzipped extends InputStream {
+final class Gunzipped extends BulkInput {
   private final InputStream body;
   private volatile @Nullable InputStream plain;
 
   Gunzipped(InputStream body) {
     this.body = body;
-  }
-
-  @Override
-  public int read() throws IOException {
-    byte[] one = new byte[1];
-    return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
   }
 
   @Override

@@ -1,6 +1,7 @@
 package dev.cistern.http;
 
 import dev.cistern.CallSites;
+import dev.cistern.http.socket.BulkInput;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
@@ -17,7 +18,7 @@ import org.apache.hc.core5.http.impl.io.ChunkedInputStream;
  * and {@code OPEN} never comes back once the connection has gone. So a stream that is kept, or is
  * closed twice or from another thread, cannot reach the next borrower's response.
  */
-final class ResponseBody extends InputStream {
+final class ResponseBody extends BulkInput {
   /** Closing reads this much and waits this long to save the connection, and then gives it up. */
   private static final int DRAIN_BYTES = 64 * 1024;
 
@@ -107,12 +108,6 @@ final class ResponseBody extends InputStream {
           }
           call.expire();
         });
-  }
-
-  @Override
-  public int read() throws IOException {
-    byte[] one = new byte[1];
-    return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
   }
 
   @Override

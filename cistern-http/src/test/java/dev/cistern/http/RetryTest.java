@@ -1,7 +1,6 @@
 package dev.cistern.http;
 
 import static dev.cistern.testbed.http.ScriptedServer.response;
-import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -160,16 +159,17 @@ class RetryTest extends HttpTest {
   @Test
   void retriesShareOneDeadline() {
     ScriptedServer server =
-        answering(
-            request -> {
-              Thread.sleep(300);
-              return response(503, "");
+        server(
+            peer -> {
+              peer.read();
+              peer.write(response(503, ""));
+              peer.hang();
             });
-    CisternHttpClient client = client(builder().retries(100).deadline(ofMillis(600)));
+    CisternHttpClient client = client(builder().retries(100).deadline(ofSeconds(1)));
 
     assertThat(
             Punctuality.timesOut(
-                ofMillis(600), Phase.RESPONSE_HEADERS, () -> status(client, get(server.uri("/")))))
+                ofSeconds(1), Phase.RESPONSE_HEADERS, () -> status(client, get(server.uri("/")))))
         .hasMessageContaining("after 1 retry");
   }
 

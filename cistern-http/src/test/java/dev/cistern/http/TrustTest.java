@@ -8,16 +8,23 @@ import dev.cistern.testbed.Authority;
 import dev.cistern.testbed.Authority.Identity;
 import dev.cistern.testbed.http.ScriptedServer;
 import java.io.IOException;
+import java.net.Socket;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLHandshakeException;
 import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLPeerUnverifiedException;
+import javax.net.ssl.TrustManager;
+import javax.net.ssl.X509ExtendedTrustManager;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -133,5 +140,42 @@ class TrustTest extends HttpTest {
     assertThatThrownBy(() -> text(client(builder().sslParameters(lax)), uri))
         .isInstanceOf(SSLException.class)
         .hasMessageContaining(host);
+  }
+
+  @Test
+  void theHostNameIsVerifiedEvenIfATrustManagerAcceptsAnything() throws Exception {
+    SSLContext context = SSLContext.getInstance("TLS");
+    context.init(null, new TrustManager[] {new Credulous()}, null);
+    CisternHttpClient client = client(builder().sslContext(context));
+    URI uri = serving(CORP.issue("right.test"));
+
+    assertThat(text(client, named("right.test", uri))).isEqualTo("ok");
+    assertThatThrownBy(() -> text(client, named("wrong.test", uri)))
+        .isInstanceOf(SSLPeerUnverifiedException.class);
+  }
+
+  private static final class Credulous extends X509ExtendedTrustManager {
+    @Override
+    public void checkServerTrusted(X509Certificate[] chain, String type) {}
+
+    @Override
+    public void checkServerTrusted(X509Certificate[] chain, String type, Socket socket) {}
+
+    @Override
+    public void checkServerTrusted(X509Certificate[] chain, String type, SSLEngine engine) {}
+
+    @Override
+    public void checkClientTrusted(X509Certificate[] chain, String type) {}
+
+    @Override
+    public void checkClientTrusted(X509Certificate[] chain, String type, Socket socket) {}
+
+    @Override
+    public void checkClientTrusted(X509Certificate[] chain, String type, SSLEngine engine) {}
+
+    @Override
+    public X509Certificate[] getAcceptedIssuers() {
+      return new X509Certificate[0];
+    }
   }
 }

@@ -90,7 +90,10 @@ record Report(
     }
     String took = Text.format("a second request took %.1f ms", second.millis);
     return second.reused
-        ? took + Text.format(" and reused the connection, which saves %.1f ms", second.savedMillis)
+        ? took
+            + Text.format(
+                " and reused the connection, which saves %.1f ms in this cold JVM",
+                second.savedMillis)
         : took + " and needed a new connection, so nothing is saved";
   }
 

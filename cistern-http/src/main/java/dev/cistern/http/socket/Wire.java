@@ -1,7 +1,6 @@
 package dev.cistern.http.socket;
 
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.io.OutputStream;
 import java.net.InetAddress;
@@ -153,12 +152,7 @@ public final class Wire implements AutoCloseable {
     return broken;
   }
 
-  private final class In extends InputStream {
-    @Override
-    public int read() throws IOException {
-      byte[] one = new byte[1];
-      return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
-    }
+  private final class In extends BulkInput {
 
     @Override
     public int read(byte[] bytes, int offset, int length) throws IOException {
