@@ -31,6 +31,7 @@
     <module>benchmarks</module>
     <module>examples</module>
     <module>examples/frameworks</module>
+    <module>examples/orders</module>
   </modules>
 
   <properties>

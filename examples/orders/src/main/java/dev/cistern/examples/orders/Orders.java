@@ -1,0 +1,5 @@
+package dev.cistern.examples.orders;
+
+import org.springframework.data.repository.CrudRepository;
+
+interface Orders extends CrudRepository<Order, Long> {}
