@@ -43,7 +43,14 @@ final class Checker<T> {
     }
     Call call = new Call(Kind.CHECK, engine.settings.validationTimeout(), engine.scheduler, now);
     call.telling = !Slot.has(before, Slot.SUSPECT);
-    call.onCut = () -> abandon(call, slot);
+    boolean first = call.telling;
+    call.onCut =
+        () -> {
+          abandon(call, slot);
+          if (first) {
+            engine.outage.foundDead("it gave no answer");
+          }
+        };
     engine.calls.start(
         call,
         () -> engine.lifecycle.validate(slot.resource),
@@ -62,10 +69,7 @@ final class Checker<T> {
       engine.disposer.destroy(slot, Slot.CHECKING, DestroyReason.INVALID);
       if (call.telling) {
         suspectAll();
-        if (why != null) {
-          engine.lock.afterwards(
-              () -> engine.warnRarely("found a dead %s, and checks the others", why));
-        }
+        engine.outage.foundDead(why == null ? "it failed its check" : why.toString());
       }
     }
   }

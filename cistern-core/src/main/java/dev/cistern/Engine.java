@@ -45,6 +45,7 @@ final class Engine<T> {
   final Dispatcher<T> dispatcher = new Dispatcher<>(this);
   final Calls<T> calls = new Calls<>(this);
   final Opener<T> opener = new Opener<>(this);
+  final Outage outage = new Outage(this);
   final Checker<T> checker = new Checker<>(this);
   final Disposer<T> disposer = new Disposer<>(this);
   final Inspections<T> inspections = new Inspections<>(this);

@@ -26,7 +26,6 @@ final class Opener<T> {
   long suspicions;
 
   private @Nullable Throwable failure;
-  private long failingSince;
   private long failedAt;
   private long pause;
   private double jitter;
@@ -99,7 +98,7 @@ final class Opener<T> {
   private void opened(Call call, T resource, long retirementsBefore, long suspicionsBefore) {
     long now = engine.scheduler.nanoTime();
     engine.calls.end(call);
-    recovered(now);
+    failure = null;
     if (!call.extra
         && engine.calls.slow(Kind.OPEN, now) + engine.calls.slow(Kind.CHECK, now) == 0) {
       // What it was started beside has come through after all.
@@ -118,6 +117,7 @@ final class Opener<T> {
     } else {
       engine.disposer.destroyUnpooled(resource, DestroyReason.SURPLUS, call.abandoned);
     }
+    engine.outage.end(now);
   }
 
   private boolean findPlace(Call call, long now) {
@@ -153,39 +153,15 @@ final class Opener<T> {
     long now = engine.scheduler.nanoTime();
     boolean first = failure == null;
     failure = thrown;
-    failingSince = first ? now : failingSince;
     failedAt = now;
     pause = first ? FIRST_PAUSE : Math.min(2 * pause, LONGEST_PAUSE);
     jitter = ThreadLocalRandom.current().nextDouble(0.75, 1);
     if (shouldFailFast()) {
       engine.waiters.refuseAll(Reason.CANNOT_OPEN);
     }
-    Settings settings = engine.settings;
-    engine.report(
-        () -> {
-          if (first) {
-            Engine.LOG.warn(
-                "{} cannot open a {}, and keeps trying: {}",
-                settings.subject(),
-                settings.terms().noun(),
-                thrown.toString());
-          }
-          engine.group.listeners.createFailed(now - call.startedAt, thrown);
-        });
-  }
-
-  private void recovered(long now) {
-    if (failure != null) {
-      failure = null;
-      Settings settings = engine.settings;
-      String outage = Nanos.format(now - failingSince);
-      engine.lock.afterwards(
-          () ->
-              Engine.LOG.info(
-                  "{} opened a {} again, after {}",
-                  settings.subject(),
-                  settings.terms().noun(),
-                  outage));
+    if (first) {
+      engine.outage.begin("cannot open a %s, and keeps trying", thrown.toString());
     }
+    engine.report(() -> engine.group.listeners.createFailed(now - call.startedAt, thrown));
   }
 }

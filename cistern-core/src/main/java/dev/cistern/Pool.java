@@ -160,6 +160,19 @@ public final class Pool<T> implements Monitored, AutoCloseable {
     engine.change(engine.checker::suspectAll);
   }
 
+  /**
+   * Like {@link #suspectAll()}, for a borrower who has found its resource dead. The cause is
+   * logged, unless the pool has already logged this outage.
+   */
+  public void suspectAll(String cause) {
+    Objects.requireNonNull(cause, "cause");
+    engine.change(
+        () -> {
+          engine.checker.suspectAll();
+          engine.outage.foundDead(cause);
+        });
+  }
+
   /** Replaces every present resource: idle ones now, lent ones when they return. */
   public void retireAll() {
     engine.change(() -> engine.retireAll(DestroyReason.RETIRED));
