@@ -35,7 +35,9 @@
     <dependency>
       <groupId>com.mysql</groupId>
       <artifactId>mysql-connector-j</artifactId>
-      <scope>test</scope>
+      <!-- Only for the socket factory that this driver wants to be of its own type. -->
+      <scope>provided</scope>
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>com.h2database</groupId>
@@ -50,6 +52,11 @@
     <dependency>
       <groupId>dev.cistern</groupId>
       <artifactId>testbed</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.cistern</groupId>
+      <artifactId>cistern-junit</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -32,7 +32,7 @@ final class Forwarders {
   private static final String STATE = guarded("STATE");
   private static final String READ = guarded("READ");
   private static final String WRITE = guarded("WRITE");
-  private static final String FREE = "loan.release(BODY);";
+  private static final String FREE = "loan.release(() -> CALL);";
 
   private static final String LOBS = "(Blob|N?Clob|Array|SQLXML|Ref)";
   private static final String WRAPPED = LOBS + "|.*MetaData|.*putStream|Reader|Writer|Object";
@@ -87,10 +87,8 @@ final class Forwarders {
               new Rule(".*", CHECKED)),
           new Type(
               "ResultSetMetaData",
-              "Attachment",
-              new Rule(
-                  "getColumn(Count|Label|Name|DisplaySize)|get(Precision|Scale|CatalogName|SchemaName)",
-                  LOCAL),
+              "ColumnsHandle",
+              new Rule("get(ColumnDisplaySize|Precision|Scale|CatalogName|SchemaName)", LOCAL),
               new Rule(".*", LIGHT)),
           new Type(
               "ParameterMetaData",

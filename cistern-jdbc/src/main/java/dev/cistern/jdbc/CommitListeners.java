@@ -11,6 +11,7 @@ final class CommitListeners implements Runnable {
 
   Registration add(Runnable action) {
     // An object of its own, so that an action added twice is cancelled once for each.
+    @SuppressWarnings("UnnecessaryMethodReference")
     Runnable entry = action::run;
     actions.add(entry);
     return () -> actions.remove(entry);

@@ -2,6 +2,7 @@ package dev.cistern.jdbc;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.BorrowTraces;
+import dev.cistern.Budget;
 import dev.cistern.jdbc.config.Classes;
 import dev.cistern.jdbc.config.Draft;
 import dev.cistern.jdbc.config.PropertiesLoader;
@@ -485,6 +486,16 @@ public abstract class DataSourceSettings {
   public void setExceptionOverrideClassName(@Nullable String exceptionOverrideClassName) {
     setEvictionRule(
         instantiate("exceptionOverrideClassName", exceptionOverrideClassName, EvictionRule.class));
+  }
+
+  /** Returns the value of {@link #setBudget}. */
+  public @Nullable Budget getBudget() {
+    return draft.find(Property.BUDGET);
+  }
+
+  /** Sets a cap on open connections that this pool shares with others in this JVM. */
+  public void setBudget(@Nullable Budget budget) {
+    draft.set(Property.BUDGET, budget);
   }
 
   /** Returns the value of {@link #setPooler}. */

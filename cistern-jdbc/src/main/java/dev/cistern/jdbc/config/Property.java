@@ -1,6 +1,7 @@
 package dev.cistern.jdbc.config;
 
 import dev.cistern.BorrowTraces;
+import dev.cistern.Budget;
 import dev.cistern.jdbc.Credentials;
 import dev.cistern.jdbc.CredentialsProvider;
 import dev.cistern.jdbc.EvictionRule;
@@ -69,6 +70,7 @@ public record Property<T>(
   public static final Property<EvictionRule> EVICTION_RULE =
       fixed("evictionRule", EvictionRule.class, null);
 
+  public static final Property<Budget> BUDGET = fixed("budget", Budget.class, null);
   public static final Property<Pooler> POOLER = fixed("pooler", Pooler.class, Pooler.NONE);
   public static final Property<Boolean> STRICT_POOLER = flag("strictPooler");
   public static final Property<String> FLEET_NAME = text("fleetName");

@@ -1,6 +1,7 @@
 package dev.cistern.jdbc.config;
 
 import dev.cistern.BorrowTraces;
+import dev.cistern.Budget;
 import dev.cistern.jdbc.EvictionRule;
 import dev.cistern.jdbc.Pooler;
 import dev.cistern.jdbc.SessionReset;
@@ -43,6 +44,7 @@ public record Settings(
     boolean allowPoolSuspension,
     boolean requestBoundaries,
     SessionReset sessionReset,
+    @Nullable Budget budget,
     Pooler pooler,
     boolean strictPooler,
     @Nullable String fleetName,
@@ -83,6 +85,7 @@ public record Settings(
         draft.get(Property.REQUEST_BOUNDARIES)
             || Boolean.getBoolean("com.zaxxer.hikari.enableRequestBoundaries"),
         draft.get(Property.SESSION_RESET),
+        draft.find(Property.BUDGET),
         draft.get(Property.POOLER),
         draft.get(Property.STRICT_POOLER),
         draft.text(Property.FLEET_NAME),

@@ -9,6 +9,7 @@ import dev.cistern.jdbc.sql.Verdict;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.sql.SQLNonTransientConnectionException;
@@ -115,6 +116,16 @@ public class Dialect {
     return false;
   }
 
+  /** Returns whether the server has rolled back with this error, and carries on in a new one. */
+  public boolean endsTransaction(SQLException error) {
+    return false;
+  }
+
+  /** Makes the session read-only, until {@link ConnectionProperty#READ_ONLY} is restored. */
+  public void refuseWrites() throws SQLException {
+    connection.setReadOnly(true);
+  }
+
   /** Rolls back, also if it was SQL that began the transaction. */
   public void rollback() throws SQLException {
     if (connection.getAutoCommit()) {
@@ -161,6 +172,11 @@ public class Dialect {
     return false;
   }
 
+  /** Returns a property as the driver sees it, if possible without asking the server. */
+  public @Nullable Object current(ConnectionProperty property) throws SQLException {
+    return property.get(connection);
+  }
+
   /** Puts a property back to the value that it had after initialisation. */
   public void restore(ConnectionProperty property, @Nullable Object value) throws SQLException {
     property.set(connection, value);
@@ -173,6 +189,16 @@ public class Dialect {
 
   /** Returns whether the driver is in the midst of an exchange that only its caller could end. */
   public boolean isMidExchange() {
+    return false;
+  }
+
+  /** Returns whether a result's metadata stops working when the result is closed. */
+  public boolean forgetsColumns() {
+    return false;
+  }
+
+  /** Returns whether the driver can give this column's type without asking the server. */
+  public boolean knowsColumnType(ResultSetMetaData columns, int column) throws SQLException {
     return false;
   }
 
@@ -230,6 +256,19 @@ public class Dialect {
     return state(error).equals("HY008")
         || state(error).equals("57014")
         || (state(error).equals("72000") && error.getErrorCode() == 1013);
+  }
+
+  /** Returns the milliseconds for which a statement waits for a lock, if no cancel ends that. */
+  public int lockWait() throws SQLException {
+    return 0;
+  }
+
+  /** Changes a {@link #lockWait} that is not zero. */
+  public void setLockWait(int millis) throws SQLException {}
+
+  /** Returns whether the call had no effect, because its {@link #lockWait} ran out. */
+  public boolean isLockTimeout(SQLException error) {
+    return false;
   }
 
   /** Returns whether this statement's rows are all in memory once it has run. */

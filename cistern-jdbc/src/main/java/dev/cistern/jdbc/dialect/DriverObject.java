@@ -18,8 +18,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One of a driver's own objects, reached by name. Cistern links against no driver, because the
- * driver may be absent or live in a class loader that Cistern cannot see.
+ * One of a driver's own objects, reached by name. The dialects link against no driver, because it
+ * may be absent or live in a class loader that Cistern cannot see.
  */
 public record DriverObject(Object target) {
   /** Returns the driver's own connection, through any wrapper that can be unwrapped. */
@@ -50,6 +50,11 @@ public record DriverObject(Object target) {
     return find(name).asType(MethodType.methodType(Object.class));
   }
 
+  /** Returns a method that takes an int, to {@link #invoke(MethodHandle, int)} often. */
+  MethodHandle setter(String name) throws SQLException {
+    return find(name, 0).asType(MethodType.methodType(void.class, int.class));
+  }
+
   /** Returns a private field's value; empty if that is null, or the driver keeps it from us. */
   Optional<DriverObject> field(String name) {
     for (Class<?> type = target.getClass(); type != null; type = type.getSuperclass()) {
@@ -75,16 +80,29 @@ public record DriverObject(Object target) {
     }
   }
 
+  static void invoke(MethodHandle setter, int value) throws SQLException {
+    try {
+      setter.invokeExact(value);
+    } catch (Throwable e) {
+      throw failure(e);
+    }
+  }
+
   @CanIgnoreReturnValue
   public static @Nullable Object invoke(MethodHandle method) throws SQLException {
     try {
       return (Object) method.invokeExact();
-    } catch (SQLException | Error e) {
-      throw e;
     } catch (Throwable e) {
-      // MySQL's driver throws unchecked exceptions below its JDBC layer.
-      throw new SQLException(e.getMessage(), e);
+      throw failure(e);
     }
+  }
+
+  private static SQLException failure(Throwable thrown) {
+    if (thrown instanceof Error error) {
+      throw error;
+    }
+    // MySQL's driver throws unchecked exceptions below its JDBC layer.
+    return thrown instanceof SQLException sql ? sql : new SQLException(thrown.getMessage(), thrown);
   }
 
   private MethodHandle find(String name, Object... arguments) throws SQLException {

@@ -1,10 +1,13 @@
 package dev.cistern.jdbc.dialect;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cistern.jdbc.config.Settings;
 import dev.cistern.jdbc.socket.Wire;
 import dev.cistern.jdbc.sql.Flavor;
 import dev.cistern.jdbc.sql.SessionChange;
 import dev.cistern.jdbc.sql.Verdict;
+import java.lang.invoke.MethodHandle;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
@@ -12,15 +15,24 @@ import java.sql.Statement;
 import java.util.Collections;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** H2, which has no reset command, so each change that it shows is undone by itself. */
 final class H2 extends Dialect {
   private static final String STATE =
       "SELECT STATE_KEY, STATE_COMMAND FROM INFORMATION_SCHEMA.SESSION_STATE";
+  private static final String SETTING =
+      "SELECT SETTING_VALUE FROM INFORMATION_SCHEMA.SETTINGS WHERE SETTING_NAME = ";
   // A broken connection, a closed database, and one that is shutting down.
   private static final Set<Integer> FATAL_CODES = Set.of(90067, 90098, 90121);
+  private static final int LOCK_TIMEOUT = 50200;
+
+  /** The engine's side of a session, which is within reach if it runs in this JVM. */
+  private record Embedded(MethodHandle cancel, MethodHandle lockWait, MethodHandle setLockWait) {}
 
   private final Storage storage;
+  private final @Nullable Embedded embedded;
+  private int isolation;
   private Map<String, String> state = Map.of();
   private String timeouts = "";
 
@@ -30,8 +42,18 @@ final class H2 extends Dialect {
     if (url.equals("jdbc:h2:mem:") || url.equals("jdbc:h2:.")) {
       storage = Storage.PRIVATE_MEMORY;
     } else {
-      storage = url.contains("mem:") ? Storage.SHARED_MEMORY : Storage.DURABLE;
+      boolean ends = url.contains("mem:") && !text(SETTING + "'DB_CLOSE_DELAY'").equals("-1");
+      storage = ends ? Storage.SHARED_MEMORY : Storage.DURABLE;
     }
+    DriverObject session =
+        DriverObject.unwrap(connection, "org.h2.jdbc.JdbcConnection").get("getSession");
+    embedded =
+        Boolean.TRUE.equals(session.call("isRemote"))
+            ? null
+            : new Embedded(
+                session.method("cancel"),
+                session.method("getLockTimeout"),
+                session.setter("setLockTimeout"));
   }
 
   @Override
@@ -53,9 +75,8 @@ final class H2 extends Dialect {
   @Override
   public boolean record(Settings settings) throws SQLException {
     state = pairs(STATE);
-    String query =
-        text(
-            "SELECT SETTING_VALUE FROM INFORMATION_SCHEMA.SETTINGS WHERE SETTING_NAME = 'QUERY_TIMEOUT'");
+    isolation = connection.getTransactionIsolation();
+    String query = text(SETTING + "'QUERY_TIMEOUT'");
     timeouts =
         "SET QUERY_TIMEOUT %d; SET LOCK_TIMEOUT %d"
             .formatted(Integer.parseInt(query), Integer.parseInt(text("SELECT LOCK_TIMEOUT()")));
@@ -69,6 +90,7 @@ final class H2 extends Dialect {
       statement.setQueryTimeout(0);
       statement.execute(timeouts);
     }
+    connection.setTransactionIsolation(isolation);
     Map<String, String> now = pairs(STATE);
     for (String key : now.keySet()) {
       if (!state.containsKey(key)
@@ -126,7 +148,42 @@ final class H2 extends Dialect {
   }
 
   @Override
-  public boolean confirmsCancel() {
+  public boolean endsTransaction(SQLException error) {
+    return state(error).equals("40001");
+  }
+
+  @Override
+  public boolean forgetsColumns() {
     return true;
+  }
+
+  @Override
+  public boolean canCancel(@Nullable Statement statement) {
+    return embedded != null || super.canCancel(statement);
+  }
+
+  @Override
+  public void cancel(@Nullable Statement statement) throws SQLException {
+    // A statement's own cancel does not reach into a text of several statements.
+    if (embedded == null) {
+      super.cancel(statement);
+    } else {
+      DriverObject.invoke(embedded.cancel);
+    }
+  }
+
+  @Override
+  public int lockWait() throws SQLException {
+    return embedded == null ? 0 : (int) requireNonNull(DriverObject.invoke(embedded.lockWait));
+  }
+
+  @Override
+  public void setLockWait(int millis) throws SQLException {
+    DriverObject.invoke(requireNonNull(embedded).setLockWait, millis);
+  }
+
+  @Override
+  public boolean isLockTimeout(SQLException error) {
+    return error.getErrorCode() == LOCK_TIMEOUT;
   }
 }

@@ -3,7 +3,6 @@ package dev.cistern.jdbc.dialect;
 import static java.util.Objects.requireNonNull;
 
 import dev.cistern.jdbc.socket.Wire;
-import dev.cistern.jdbc.sql.Verdict;
 import java.lang.invoke.MethodHandle;
 import java.net.Socket;
 import java.sql.Connection;
@@ -59,9 +58,13 @@ final class MariaDbDriver extends MySqlFamily {
   }
 
   @Override
-  void sendReset(List<String> statements, boolean autoCommit) throws SQLException {
+  void sendReset() throws SQLException {
     client.call("execute", requireNonNull(resetCommand), true);
     client.call("reset");
+  }
+
+  @Override
+  void sendSetUp(List<String> statements, boolean autoCommit) throws SQLException {
     // The driver sends a batch without waiting in between.
     try (Statement batch = connection.createStatement()) {
       for (String sql : statements) {
@@ -70,16 +73,6 @@ final class MariaDbDriver extends MySqlFamily {
       batch.executeBatch();
     }
     context.call("setTransactionIsolationLevel", isolation);
-  }
-
-  @Override
-  boolean mayHaveLeft(String database, Verdict changes) throws SQLException {
-    return !database.isEmpty() || context.call("getDatabase") != null;
-  }
-
-  @Override
-  public boolean resets(ConnectionProperty property) {
-    return property == ConnectionProperty.ISOLATION;
   }
 
   @Override

@@ -2,16 +2,24 @@ package dev.cistern.jdbc.dialect;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cistern.Deadline;
+import dev.cistern.Registration;
 import dev.cistern.jdbc.socket.Wire;
-import dev.cistern.jdbc.sql.SessionChange;
-import dev.cistern.jdbc.sql.Verdict;
 import java.lang.invoke.MethodHandle;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** MariaDB or MySQL through MySQL Connector/J. */
 final class MySqlDriver extends MySqlFamily {
+  private static final Duration LONGEST_CANCEL = Duration.ofSeconds(10);
+
   private final DriverObject driver;
   private final DriverObject session;
   private final DriverObject server;
@@ -43,14 +51,27 @@ final class MySqlDriver extends MySqlFamily {
 
   @Override
   boolean canSendReset() {
-    // The command drops those statements, and the driver would go on using them.
-    return !cachesServerStatements;
+    return !cachesServerStatements || statementCache().isPresent();
+  }
+
+  private Optional<Map<?, ?>> statementCache() {
+    return driver.field("serverSideStatementCache").map(cache -> (Map<?, ?>) cache.target());
   }
 
   @Override
-  void sendReset(List<String> statements, boolean autoCommit) throws SQLException {
+  void sendReset() throws SQLException {
     // The driver's resetServerState() follows the command with several round trips of its own.
     session.call("resetSessionState");
+    // The command has dropped these statements, and the driver would go on using them.
+    Map<?, ?> cached = statementCache().orElseGet(HashMap::new);
+    for (Object statement : cached.values()) {
+      driver.call("unregisterStatement", statement);
+    }
+    cached.clear();
+  }
+
+  @Override
+  void sendSetUp(List<String> statements, boolean autoCommit) throws SQLException {
     server.call("setAutoCommit", autoCommit);
     for (String sql : statements) {
       execute(sql);
@@ -58,9 +79,31 @@ final class MySqlDriver extends MySqlFamily {
   }
 
   @Override
-  boolean mayHaveLeft(String database, Verdict changes) {
-    return changes.has(SessionChange.USE)
-        || changes.has(SessionChange.OPAQUE)
-        || changes.has(SessionChange.PREPARE);
+  public @Nullable Object current(ConnectionProperty property) throws SQLException {
+    // The getters ask the server, where a reset has put right what the driver still remembers.
+    if (property == ConnectionProperty.READ_ONLY) {
+      return driver.call("isReadOnly", false);
+    }
+    Optional<DriverObject> remembered =
+        property == ConnectionProperty.ISOLATION
+            ? driver.field("isolationLevel")
+            : Optional.empty();
+    return remembered.isPresent() ? remembered.get().target() : super.current(property);
+  }
+
+  @Override
+  public void cancel(@Nullable Statement statement) throws SQLException {
+    // The driver logs in again for it, and would wait for ever.
+    Wire second = new Wire();
+    Registration limit = Deadline.after(LONGEST_CANCEL).onExpiry(second::cut);
+    try {
+      second.connect(
+          () -> {
+            requireNonNull(statement).cancel();
+            return true;
+          });
+    } finally {
+      limit.cancel();
+    }
   }
 }

@@ -1,14 +1,16 @@
 package dev.cistern.jdbc.dialect;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.cistern.jdbc.config.Settings;
 import dev.cistern.jdbc.socket.Wire;
 import dev.cistern.jdbc.sql.Flavor;
 import dev.cistern.jdbc.sql.SessionChange;
 import dev.cistern.jdbc.sql.SqlClassifier;
 import dev.cistern.jdbc.sql.Verdict;
-import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
@@ -18,11 +20,13 @@ import java.util.EnumSet;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,6 +37,7 @@ import org.jspecify.annotations.Nullable;
  * set, and it keeps the current database and role.
  */
 abstract class MySqlFamily extends Dialect {
+  private static final int WRONG_VALUE = 1231;
   private static final int QUERY_INTERRUPTED = 1317;
   private static final int OPTION_PREVENTS_STATEMENT = 1290;
   private static final int READ_ONLY_MODE = 1836;
@@ -47,7 +52,9 @@ abstract class MySqlFamily extends Dialect {
           "autocommit|.*_database|max_allowed_packet|max_user_connections|net_buffer_length|.*gtid.*|(slave|sql)_.*skip_counter|max_relay_log_size");
 
   private final boolean mariaDbServer;
-  private final List<String> setUp = new ArrayList<>();
+  private String setAllButAutoCommit = "";
+  private @Nullable String setRole;
+  private @Nullable String replay;
   private String database = "";
   private boolean autoCommit;
 
@@ -62,11 +69,11 @@ abstract class MySqlFamily extends Dialect {
   /** Returns whether the driver can send the reset command and go on working. */
   abstract boolean canSendReset();
 
-  /** Sends the reset command and the statements, and brings the driver's view up to date. */
-  abstract void sendReset(List<String> statements, boolean autoCommit) throws SQLException;
+  /** Sends the reset command. */
+  abstract void sendReset() throws SQLException;
 
-  /** Returns whether the current database may be another than this one. Does no I/O. */
-  abstract boolean mayHaveLeft(String database, Verdict changes) throws SQLException;
+  /** Runs the statements that follow a reset, and brings the driver's view up to date. */
+  abstract void sendSetUp(List<String> statements, boolean autoCommit) throws SQLException;
 
   @Override
   public final Flavor flavor() {
@@ -97,17 +104,16 @@ abstract class MySqlFamily extends Dialect {
     recordDriver();
     autoCommit = settings.autoCommit();
     database = text("SELECT DATABASE()");
-    String set = "SET " + assignments(variables()) + ", autocommit = " + (autoCommit ? 1 : 0);
+    String set = "SET " + assignments(variables());
     String role = text("SELECT CURRENT_ROLE()");
     if (mariaDbServer) {
-      setUp.add(set + ", ROLE " + (role.isEmpty() ? "NONE" : quoted(role, "`")));
+      set += ", ROLE " + (role.isEmpty() ? "NONE" : quoted(role, "`"));
     } else {
-      setUp.addAll(List.of(set, "SET ROLE " + role));
+      setRole = "SET ROLE " + role;
     }
+    setAllButAutoCommit = set + ", autocommit = ";
     String initSql = settings.connectionInitSql();
-    if (initSql != null && leavesMoreThanVariables(initSql)) {
-      setUp.add(initSql);
-    }
+    replay = initSql != null && leavesMoreThanVariables(initSql) ? initSql : null;
     return true;
   }
 
@@ -152,7 +158,7 @@ abstract class MySqlFamily extends Dialect {
       return "X'" + HexFormat.of().formatHex(bytes) + "'";
     }
     if (value instanceof String text) {
-      return "_utf8mb4 " + literal(text.getBytes(StandardCharsets.UTF_8));
+      return "_utf8mb4 " + literal(text.getBytes(UTF_8));
     }
     return String.valueOf(value);
   }
@@ -173,18 +179,71 @@ abstract class MySqlFamily extends Dialect {
 
   @Override
   public final void reset(Verdict changes) throws SQLException {
+    if (changes.changes().equals(Set.of(SessionChange.USE))) {
+      if (inTransaction()) {
+        rollback();
+      }
+      execute(use());
+      return;
+    }
     if (!canSendReset()) {
       throw new SQLFeatureNotSupportedException("The driver, as set up, cannot reset a session");
     }
-    List<String> statements = new ArrayList<>(setUp);
-    if (mayHaveLeft(database, changes)) {
-      if (database.isEmpty()) {
-        throw new SQLFeatureNotSupportedException("There is no way back to having no database");
-      }
-      // After the character set and role, and before the init SQL.
-      statements.add(mariaDbServer ? 1 : 2, "USE " + quoted(database, "`"));
+    sendReset();
+    String mode = autoCommit ? "1" : "0";
+    if (changes.has(SessionChange.USE)
+        || (replay != null && !database.isEmpty())
+        || !setUpInPlace(mode)) {
+      sendSetUp(setUp(mode, use()), autoCommit);
     }
-    sendReset(statements, autoCommit);
+  }
+
+  /** Spares the round trip of a USE, with a SET that fails if the database is another. */
+  private boolean setUpInPlace(String mode) throws SQLException {
+    String name = HexFormat.of().withUpperCase().formatHex(database.getBytes(UTF_8));
+    String check =
+        "IF(HEX(DATABASE()) <=> %s, %s, 2)"
+            .formatted(name.isEmpty() ? "NULL" : "'" + name + "'", mode);
+    try {
+      sendSetUp(setUp(check, null), autoCommit);
+      return true;
+    } catch (SQLException e) {
+      if (e.getErrorCode() != WRONG_VALUE) {
+        throw e;
+      }
+      return false;
+    }
+  }
+
+  /** The database comes after the character set and the role, and before the init SQL. */
+  private List<String> setUp(String mode, @Nullable String use) {
+    return Stream.of(setAllButAutoCommit + mode, setRole, use, replay)
+        .filter(Objects::nonNull)
+        .toList();
+  }
+
+  private String use() throws SQLException {
+    if (database.isEmpty()) {
+      throw new SQLFeatureNotSupportedException("There is no way back to having no database");
+    }
+    return "USE " + quoted(database, "`");
+  }
+
+  @Override
+  public final boolean endsTransaction(SQLException error) {
+    return state(error).equals("40001");
+  }
+
+  @Override
+  public final boolean knowsColumnType(ResultSetMetaData columns, int column) {
+    return true;
+  }
+
+  @Override
+  public final boolean ping(int seconds) throws SQLException {
+    // Unlike isValid, this tells why it fails. MySQL's driver turns it into the protocol's ping.
+    execute("/* ping */ SELECT 1");
+    return true;
   }
 
   @Override

@@ -10,14 +10,22 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.lang.invoke.MethodHandle;
 import java.sql.Connection;
+import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** PostgreSQL through pgjdbc. */
 final class Postgres extends Dialect {
+  // Booleans, bytes, text, numbers, times, UUID and JSON, which the driver knows from the start.
+  private static final Set<Object> BUILT_IN_TYPES =
+      Set.of(
+          16, 17, 19, 20, 21, 23, 25, 114, 700, 701, 1042, 1043, 1082, 1083, 1114, 1184, 1700,
+          2950);
+
   private final DriverObject executor;
   private final MethodHandle transactionState;
   private final @Nullable InputStream buffered;
@@ -115,11 +123,19 @@ final class Postgres extends Dialect {
   }
 
   @Override
+  public boolean knowsColumnType(ResultSetMetaData columns, int column) throws SQLException {
+    Object field = new DriverObject(columns).field("fields").map(DriverObject::target).orElse(null);
+    return field instanceof Object[] fields
+        && column >= 1
+        && column <= fields.length
+        && BUILT_IN_TYPES.contains(new DriverObject(fields[column - 1]).call("getOID"));
+  }
+
+  @Override
   public boolean hasUnreadInput() {
     try {
       // The farewell may have come in one read with the last answer, and lie in the driver's
-      // buffer.
-      // That buffer looks at the socket too, unless TLS is in between.
+      // buffer. That buffer looks at the socket too, unless TLS is in between.
       return (buffered != null && buffered.available() > 0)
           || ((encrypted || buffered == null) && wire.hasInput());
     } catch (IOException e) {

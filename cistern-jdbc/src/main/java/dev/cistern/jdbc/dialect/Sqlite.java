@@ -4,6 +4,7 @@ import dev.cistern.jdbc.config.Settings;
 import dev.cistern.jdbc.socket.Wire;
 import dev.cistern.jdbc.sql.Flavor;
 import dev.cistern.jdbc.sql.Verdict;
+import java.lang.invoke.MethodHandle;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** SQLite, which has no reset command, so pragmas, attachments and temporary objects are undone. */
 final class Sqlite extends Dialect {
+  private static final int BUSY = 5;
   private static final int INTERRUPTED = 9;
   // The pragmas that belong to a connection and can be read. The others change the database.
   private static final List<String> PRAGMAS =
@@ -32,6 +34,8 @@ final class Sqlite extends Dialect {
 
   private final Storage storage;
   private final Statement interrupter;
+  private final MethodHandle busyTimeout;
+  private String journalMode = "";
   private final Map<String, String> pragmas = new LinkedHashMap<>();
   private Set<String> temporary = Set.of();
   private Set<String> attached = Set.of();
@@ -39,6 +43,10 @@ final class Sqlite extends Dialect {
   Sqlite(Connection connection, Wire wire) throws SQLException {
     super(connection, wire);
     interrupter = connection.createStatement();
+    busyTimeout =
+        DriverObject.unwrap(connection, "org.sqlite.SQLiteConnection")
+            .get("getDatabase")
+            .setter("busy_timeout");
     if (!pairs(ATTACHED).getOrDefault("main", "").isEmpty()) {
       storage = Storage.DURABLE;
     } else {
@@ -64,11 +72,28 @@ final class Sqlite extends Dialect {
     try {
       super.rollback();
     } catch (SQLException e) {
-      // The driver cannot tell whether SQL began a transaction, so we roll back to find out.
-      if (!connection.getAutoCommit()
-          || !String.valueOf(e.getMessage()).contains("no transaction is active")) {
+      // The driver can tell neither that SQL began a transaction, nor that a cancel ended one.
+      if (!String.valueOf(e.getMessage()).contains("no transaction is active")) {
         throw e;
       }
+      if (!connection.getAutoCommit()) {
+        execute("BEGIN");
+      }
+    }
+  }
+
+  @Override
+  public void refuseWrites() throws SQLException {
+    // The driver's setter refuses any change.
+    execute("PRAGMA query_only = 1");
+  }
+
+  @Override
+  public void restore(ConnectionProperty property, @Nullable Object value) throws SQLException {
+    if (property == ConnectionProperty.READ_ONLY) {
+      execute("PRAGMA query_only = " + pragmas.get("query_only"));
+    } else {
+      super.restore(property, value);
     }
   }
 
@@ -78,6 +103,7 @@ final class Sqlite extends Dialect {
       pragmas.put(pragma, pragma(pragma));
     }
     pragmas.put("case_sensitive_like", pragma("case_sensitive_like"));
+    journalMode = pragma("journal_mode");
     temporary = pairs(TEMPORARY).keySet();
     attached = pairs(ATTACHED).keySet();
     return true;
@@ -104,6 +130,11 @@ final class Sqlite extends Dialect {
         execute("PRAGMA " + pragma.getKey() + " = " + pragma.getValue());
       }
     }
+    // Write-ahead logging belongs to the database, and the other modes to a connection.
+    if (!journalMode.equals("wal")
+        && !List.of(journalMode, "wal").contains(pragma("journal_mode"))) {
+      execute("PRAGMA journal_mode = " + journalMode);
+    }
     for (Map.Entry<String, String> object : pairs(TEMPORARY).entrySet()) {
       if (!temporary.contains(object.getKey())) {
         execute("DROP " + object.getValue() + " IF EXISTS temp." + quoted(object.getKey(), "\""));
@@ -119,6 +150,27 @@ final class Sqlite extends Dialect {
   @Override
   public boolean isFatal(SQLException error) {
     return false;
+  }
+
+  @Override
+  public boolean forgetsColumns() {
+    return true;
+  }
+
+  @Override
+  public int lockWait() throws SQLException {
+    return Integer.parseInt(pragma("busy_timeout"));
+  }
+
+  @Override
+  public void setLockWait(int millis) throws SQLException {
+    // Not the pragma, which a cancel could hit.
+    DriverObject.invoke(busyTimeout, millis);
+  }
+
+  @Override
+  public boolean isLockTimeout(SQLException error) {
+    return error.getErrorCode() == BUSY;
   }
 
   @Override

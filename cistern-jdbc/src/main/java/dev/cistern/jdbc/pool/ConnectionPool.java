@@ -28,12 +28,9 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The running pool behind a data source: the engine, told what connections are, and answering in
@@ -44,8 +41,6 @@ import org.slf4j.LoggerFactory;
  * is, by turning on the engine's {@code failFast}. The data source then drops this pool.
  */
 public final class ConnectionPool implements Owner {
-  private static final Logger LOG = LoggerFactory.getLogger(ConnectionPool.class);
-
   private final Connector connector;
   private final Runnable onCommit;
   private final Consumer<ConnectionPool> onFailedStart;
@@ -56,7 +51,6 @@ public final class ConnectionPool implements Owner {
   private final Keeper keeper = new Keeper();
   private final ResetLog resets;
   private final Transactions transactions = new Transactions(this::getConnection);
-  private final AtomicBoolean inOutage = new AtomicBoolean();
   private final Deadline patience;
   private final Pool<Session> engine;
 
@@ -99,6 +93,9 @@ public final class ConnectionPool implements Owner {
                 "connection",
                 "maximumPoolSize",
                 "Close the connection with try-with-resources, or use inTransaction.");
+    if (settings.budget() != null) {
+      builder.budget(settings.budget());
+    }
     ThreadFactory threads = settings.threadFactory();
     if (threads != null) {
       builder.executor(task -> threads.newThread(task).start());
@@ -165,9 +162,6 @@ public final class ConnectionPool implements Owner {
     if (starting || !session.idleLimit.equals(serverIdleLimit)) {
       serverIdleLimit = session.idleLimit;
       finishStarting();
-    }
-    if (inOutage.compareAndSet(true, false)) {
-      LOG.info("{} has a new connection after losing one", subject());
     }
     return session;
   }
@@ -299,15 +293,14 @@ public final class ConnectionPool implements Owner {
   }
 
   @Override
-  public void connectionLost(@Nullable SQLException error) {
-    if (inOutage.compareAndSet(false, true)) {
-      LOG.warn(
-          "{} lost a connection ({}), and checks the others before it lends them",
-          subject(),
-          error == null ? "it did not stop when its time was up" : Errors.kindOf(error));
-    }
+  public void connectionLost(Session session, @Nullable SQLException error) {
     pooler.doubtAll();
-    engine.suspectAll();
+    if (keeper.spreadSuspicion(session)) {
+      engine.suspectAll(
+          error == null ? "it did not stop when its time was up" : Errors.kindOf(error));
+    } else {
+      engine.suspectAll();
+    }
   }
 
   @Override

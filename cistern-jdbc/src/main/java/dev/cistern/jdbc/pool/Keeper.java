@@ -1,26 +1,28 @@
 package dev.cistern.jdbc.pool;
 
-import dev.cistern.jdbc.dialect.Dialect;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.cistern.jdbc.dialect.Dialect.Storage;
 import dev.cistern.jdbc.session.Background;
 import dev.cistern.jdbc.session.Session;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Closes connections, but never the last one to an in-memory database, which would end with it.
- * That one is kept aside until another has been opened; if no other could see its data, it goes
- * back into service instead.
+ * Knows the open sessions, and closes them; but never the last one to an in-memory database, which
+ * would end with it. That one is kept aside until another has been opened. If no other could see
+ * its data, it goes back into service instead.
  */
 final class Keeper {
   // Guarded by this, under which nothing blocks.
   private final Set<Session> open = new HashSet<>();
-  private @Nullable Session kept;
+  private final List<Session> kept = new ArrayList<>(0);
   private boolean closed;
 
-  /** Returns the kept session if it is the only way to its data, and otherwise opens one. */
+  /** Returns a kept session that is the only way to its data, or else opens one. */
   Session open(Opener opener) throws SQLException {
     Session session = takePrivate();
     if (session == null) {
@@ -28,15 +30,12 @@ final class Keeper {
     } else {
       revive(session);
     }
-    Session relieved;
+    List<Session> relieved;
     synchronized (this) {
       open.add(session);
-      relieved =
-          kept != null && kept.dialect.storage() == Dialect.Storage.SHARED_MEMORY ? take() : null;
+      relieved = session.dialect.storage() == Storage.SHARED_MEMORY ? takeAll() : List.of();
     }
-    if (relieved != null) {
-      Background.run(() -> close(relieved));
-    }
+    relieved.forEach(old -> Background.run(() -> close(old)));
     return session;
   }
 
@@ -52,53 +51,60 @@ final class Keeper {
   }
 
   void destroy(Session session) {
-    boolean keep;
+    Storage storage = session.dialect.storage();
+    boolean last;
     synchronized (this) {
       open.remove(session);
-      keep =
-          !closed
-              && kept == null
-              && open.isEmpty()
-              && session.dialect.storage() != Dialect.Storage.DURABLE;
+      last =
+          storage == Storage.PRIVATE_MEMORY || (storage == Storage.SHARED_MEMORY && open.isEmpty());
     }
     session.stop();
-    if (!keep || !putAside(session)) {
+    if (!last || !putAside(session)) {
       close(session);
     }
   }
 
   private synchronized boolean putAside(Session session) {
-    if (closed || kept != null) {
-      return false;
-    }
-    kept = session;
-    return true;
+    return !closed && kept.add(session);
   }
 
   synchronized List<Session> sessions() {
     return List.copyOf(open);
   }
 
-  /** Lets the database go. */
+  /**
+   * Takes a session that has died, and returns whether that is news. If so, the death of any other
+   * that is open now is not, until it has passed a check.
+   */
+  @CanIgnoreReturnValue
+  synchronized boolean spreadSuspicion(Session dead) {
+    boolean news = !dead.isUnderSuspicion();
+    if (news) {
+      open.forEach(Session::suspect);
+    }
+    return news;
+  }
+
+  /** Lets the databases go. */
   void close() {
-    Session last;
+    List<Session> last;
     synchronized (this) {
       closed = true;
-      last = take();
+      last = takeAll();
     }
-    if (last != null) {
-      close(last);
-    }
+    last.forEach(Keeper::close);
   }
 
   private synchronized @Nullable Session takePrivate() {
-    return kept != null && kept.dialect.storage() == Dialect.Storage.PRIVATE_MEMORY ? take() : null;
+    return !kept.isEmpty() && kept.get(0).dialect.storage() == Storage.PRIVATE_MEMORY
+        ? kept.remove(0)
+        : null;
   }
 
-  private synchronized @Nullable Session take() {
-    Session session = kept;
-    kept = null;
-    return session;
+  private synchronized List<Session> takeAll() {
+    List<Session> all = List.copyOf(kept);
+    kept.clear();
+    return all;
   }
 
   private static void close(Session session) {

@@ -30,6 +30,7 @@ final class Opener {
   private static final long FIRST_LOGIN_PAUSE_MILLIS = 1000;
   private static final long LONGEST_LOGIN_PAUSE_MILLIS = 10_000;
   private static final Pattern LITERAL = Pattern.compile("'([^']+)'");
+  private static final Pattern ONE_MYSQL_HOST = Pattern.compile("jdbc:mysql://[^,/?]*([/?].*)?");
 
   /** A refused login, which is not tried again before its pause is over. */
   private record Refusal(SQLException error, long pauseMillis, Deadline over) {}
@@ -82,6 +83,11 @@ final class Opener {
         Background.attempt("close a connection", connection::close);
         throw e;
       }
+    } catch (SQLException e) {
+      // The driver only knows that its socket was closed.
+      throw deadline.isExpired()
+          ? new SQLTimeoutException("Connecting got no answer within connectTimeout", "08001", e)
+          : e;
     } finally {
       limit.cancel();
     }
@@ -122,7 +128,18 @@ final class Opener {
           ? Map.of("socketFactory", Wire.FACTORY)
           : Map.of();
     }
-    return driver.startsWith("com.mysql.") ? socketTimeout(millis) : Map.of();
+    if (driver.startsWith("com.mysql.")) {
+      return ownFactory && keepsItsSocket() && Wire.fitsMySql()
+          ? Map.of("socketFactory", Wire.MYSQL_FACTORY)
+          : socketTimeout(millis);
+    }
+    return Map.of();
+  }
+
+  /** Returns whether MySQL's driver is set up for one host, and not to reconnect by itself. */
+  private boolean keepsItsSocket() {
+    return ONE_MYSQL_HOST.matcher(String.valueOf(connector.url())).matches()
+        && !connector.isSet("autoReconnect");
   }
 
   private Map<String, String> socketTimeout(long value) {

@@ -22,7 +22,15 @@ final class Sessions implements Lifecycle<Session> {
 
   @Override
   public boolean validate(Session session) throws SQLException {
-    return session.validate();
+    boolean valid = false;
+    try {
+      valid = session.validate();
+      return valid;
+    } finally {
+      if (!valid) {
+        keeper.spreadSuspicion(session);
+      }
+    }
   }
 
   @Override

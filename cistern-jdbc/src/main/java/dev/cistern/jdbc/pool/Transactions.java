@@ -76,27 +76,45 @@ final class Transactions {
 
   private <T extends @Nullable Object> T runOnce(TransactionOptions options, SqlWork<T> work)
       throws SQLException {
-    try (Connection connection = connections.call()) {
+    Connection connection = connections.call();
+    try {
       if (options.isolation().isPresent()) {
         connection.setTransactionIsolation(options.isolation().getAsInt());
       }
       if (options.readOnly()) {
-        connection.setReadOnly(true);
+        Handles.refuseWrites(connection);
       }
       connection.setAutoCommit(false);
-      Current transaction = new Current(connection);
-      current.set(transaction);
-      try {
-        T result = work.run(connection);
-        checkWhole(transaction);
-        connection.commit();
-        return result;
-      } catch (Throwable failure) {
-        rollBack(connection, failure);
-        throw failure;
-      } finally {
-        current.remove();
-      }
+      return runOn(connection, work);
+    } catch (Throwable failure) {
+      Handles.close(connection).ifPresent(closing -> suppress(closing, failure));
+      throw failure;
+    } finally {
+      connection.close();
+    }
+  }
+
+  private <T extends @Nullable Object> T runOn(Connection connection, SqlWork<T> work)
+      throws SQLException {
+    Current transaction = new Current(connection);
+    current.set(transaction);
+    try {
+      T result = work.run(connection);
+      checkWhole(transaction);
+      connection.commit();
+      return result;
+    } catch (Throwable failure) {
+      rollBack(connection, failure);
+      throw failure;
+    } finally {
+      current.remove();
+    }
+  }
+
+  private static void suppress(Throwable later, Throwable failure) {
+    // A broken driver may throw one exception over and over.
+    if (!later.equals(failure)) {
+      failure.addSuppressed(later);
     }
   }
 
@@ -104,7 +122,7 @@ final class Transactions {
   private static void checkWhole(Current transaction) throws SQLException {
     Session session = Handles.sessionOf(transaction.connection);
     boolean failed =
-        session != null && !session.transaction.isDoomed() && session.dialect.isTransactionFailed();
+        session != null && !session.transaction.isDoomed() && session.transaction.hasFailed();
     if (failed || transaction.innerFailure != null) {
       throw new SQLNonTransientException(
           "The transaction was rolled back, because a part of it failed and the work went on. Let the failure through, or roll back to a savepoint.",
@@ -117,7 +135,7 @@ final class Transactions {
     try {
       connection.rollback();
     } catch (SQLException | RuntimeException | Error e) {
-      failure.addSuppressed(e);
+      suppress(e, failure);
     }
   }
 

@@ -79,12 +79,7 @@ abstract class ConnectionHandle extends Loan implements CisternConnection {
 
   @Override
   public void commit() throws SQLException {
-    call(
-        Phase.COMMIT,
-        () -> {
-          raw().commit();
-          return null;
-        });
+    run(Phase.COMMIT, raw()::commit);
   }
 
   @Override
@@ -134,12 +129,7 @@ abstract class ConnectionHandle extends Loan implements CisternConnection {
   private void restoring(Phase phase, Action<SQLException> action) throws SQLException {
     try {
       if (!isLost()) {
-        call(
-            phase,
-            () -> {
-              action.run();
-              return null;
-            });
+        run(phase, action);
       }
     } catch (SQLTimeoutException e) {
       if (!isLost()) {
@@ -158,6 +148,10 @@ abstract class ConnectionHandle extends Loan implements CisternConnection {
   @Override
   public void setReadOnly(boolean readOnly) throws SQLException {
     set(ConnectionProperty.READ_ONLY, readOnly, () -> raw().setReadOnly(readOnly));
+  }
+
+  final void refuseWrites() throws SQLException {
+    set(ConnectionProperty.READ_ONLY, true, session.dialect::refuseWrites);
   }
 
   @Override

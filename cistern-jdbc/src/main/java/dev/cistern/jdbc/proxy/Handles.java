@@ -21,6 +21,7 @@ import java.sql.SQLException;
 import java.sql.SQLXML;
 import java.sql.Wrapper;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -64,6 +65,16 @@ public final class Handles {
   /** Returns the session behind a handle that is open; null for any other connection. */
   public static @Nullable Session sessionOf(Connection connection) {
     return connection instanceof Loan loan && loan.isOpen() ? loan.session : null;
+  }
+
+  /** Makes a lent connection read-only, also where the driver's setter does not. */
+  public static void refuseWrites(Connection connection) throws SQLException {
+    ((ConnectionHandle) connection).refuseWrites();
+  }
+
+  /** Closes a lent connection, and returns the failure that {@code close} keeps to itself. */
+  public static Optional<Exception> close(Connection connection) {
+    return Optional.ofNullable(((Loan) connection).end(true));
   }
 
   /** Returns what the borrower gets in place of a value that it asked for as this type. */

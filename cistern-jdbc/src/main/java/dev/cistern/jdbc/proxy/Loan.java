@@ -1,6 +1,7 @@
 package dev.cistern.jdbc.proxy;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.cistern.Action;
 import dev.cistern.Deadline;
 import dev.cistern.Lease;
 import dev.cistern.jdbc.session.Errors;
@@ -85,6 +86,16 @@ abstract class Loan {
     }
   }
 
+  /** Like {@link #call}, for what has no result. */
+  final void run(Phase phase, Action<SQLException> action) throws SQLException {
+    call(
+        phase,
+        () -> {
+          action.run();
+          return true;
+        });
+  }
+
   /** Makes a call that seldom reaches the server and cannot change the session. */
   @CanIgnoreReturnValue
   final <R extends @Nullable Object> R light(SqlCall<R> body) throws SQLException {
@@ -106,13 +117,18 @@ abstract class Loan {
   }
 
   /** Frees something of the driver's, unless the end of the loan has seen to that. */
-  final void release(SqlCall<?> body) throws SQLException {
+  final void release(Action<SQLException> action) throws SQLException {
     try {
       if (isOpen()) {
-        light(body);
+        light(
+            () -> {
+              action.run();
+              return true;
+            });
       }
     } catch (SQLException e) {
-      if (isOpen()) {
+      // The rest of a result that was cancelled ends in the server's word that it was.
+      if (isOpen() && !session.dialect.isCancellation(e)) {
         throw e;
       }
     }
@@ -152,11 +168,16 @@ abstract class Loan {
     }
   }
 
-  /** Ends the loan. A call that is still running costs the connection, so it harms nobody else. */
-  final void end(boolean keep) {
+  /**
+   * Ends the loan. A call that is still running costs the connection, so it harms nobody else.
+   *
+   * @return what kept the connection from being cleaned up, which has cost it its life
+   */
+  @CanIgnoreReturnValue
+  final @Nullable Exception end(boolean keep) {
     lost = false;
     if (!session.gate.end(generation)) {
-      return;
+      return null;
     }
     boolean fit = false;
     try {
@@ -164,6 +185,10 @@ abstract class Loan {
           keep
               && !session.gate.isBusy()
               && session.tidy(used, newest == null ? null : this::closeChildren);
+      return null;
+    } catch (SQLException | RuntimeException e) {
+      session.failedToTidy(e);
+      return e;
     } finally {
       if (fit) {
         lease.close();

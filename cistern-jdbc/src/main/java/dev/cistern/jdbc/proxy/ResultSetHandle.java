@@ -3,6 +3,7 @@ package dev.cistern.jdbc.proxy;
 import dev.cistern.jdbc.session.Phase;
 import dev.cistern.jdbc.session.SqlCall;
 import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 abstract class ResultSetHandle extends Child implements ResultSet {
   @Nullable StatementHandle statement;
+  private @Nullable ColumnsHandle columns;
 
   ResultSetHandle(Loan loan) {
     super(loan);
@@ -40,17 +42,26 @@ abstract class ResultSetHandle extends Child implements ResultSet {
   }
 
   @Override
+  public @Nullable ResultSetMetaData getMetaData() throws SQLException {
+    ResultSetMetaData driverOwn = loan.untimed(raw()::getMetaData);
+    // Row mappers ask once for each row.
+    if (columns == null && driverOwn != null) {
+      columns = new ForwardingResultSetMetaData(loan, driverOwn);
+      if (loan.session.dialect.forgetsColumns()) {
+        columns.remember();
+      }
+    }
+    return columns;
+  }
+
+  @Override
   public void close() throws SQLException {
     if (!closed) {
       closed = true;
       if (statement == null) {
         loan.forget(this);
       }
-      loan.release(
-          () -> {
-            closeInDriver();
-            return null;
-          });
+      loan.release(this::closeInDriver);
     }
   }
 

@@ -106,13 +106,12 @@ abstract class StatementHandle extends Child implements Statement {
 
   @Override
   public void setQueryTimeout(int seconds) throws SQLException {
-    loan.call(
+    loan.run(
         Phase.STATE,
         () -> {
           loan.session.residue.queryTimeoutSet();
           raw().setQueryTimeout(seconds);
           queryTimeoutSeconds = seconds;
-          return null;
         });
   }
 
@@ -122,12 +121,7 @@ abstract class StatementHandle extends Child implements Statement {
   }
 
   private void cancelling(Action<SQLException> action) throws SQLException {
-    loan.call(
-        Phase.STATE,
-        () -> {
-          loan.session.residue.cancelling(action);
-          return null;
-        });
+    loan.run(Phase.STATE, () -> loan.session.residue.cancelling(action));
   }
 
   @Override
@@ -146,11 +140,7 @@ abstract class StatementHandle extends Child implements Statement {
         // From another thread, and drivers then cancel the statement.
         cancelling(this::closeInDriver);
       } else {
-        loan.release(
-            () -> {
-              closeInDriver();
-              return null;
-            });
+        loan.release(this::closeInDriver);
       }
     } finally {
       loan.forget(this);

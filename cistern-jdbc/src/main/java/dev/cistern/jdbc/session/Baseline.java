@@ -15,7 +15,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What JDBC's getters gave after initialisation, and which setters have been called since. */
 final class Baseline {
-  private final Connection connection;
   private final Dialect dialect;
   // A property that the driver cannot read has no entry.
   private final Map<ConnectionProperty, @Nullable Object> values =
@@ -28,7 +27,6 @@ final class Baseline {
 
   /** Reads every property now, since a borrower who unwraps can change any of them unseen. */
   Baseline(Connection connection, Dialect dialect, Settings settings) {
-    this.connection = connection;
     this.dialect = dialect;
     this.autoCommit = settings.autoCommit();
     this.configuredReadOnly = settings.readOnly();
@@ -38,8 +36,13 @@ final class Baseline {
     }
   }
 
-  void changing(ConnectionProperty property) {
-    changed.add(property);
+  /** Notes that a setter is about to run, and returns whether it is the first for its property. */
+  boolean changing(ConnectionProperty property) {
+    return changed.add(property);
+  }
+
+  void unchanged(ConnectionProperty property) {
+    changed.remove(property);
   }
 
   void changed(ConnectionProperty property, @Nullable Object value) {
@@ -101,6 +104,6 @@ final class Baseline {
 
   private boolean differs(ConnectionProperty property) throws SQLException {
     return values.containsKey(property)
-        && !Objects.equals(values.get(property), property.get(connection));
+        && !Objects.equals(values.get(property), dialect.current(property));
   }
 }

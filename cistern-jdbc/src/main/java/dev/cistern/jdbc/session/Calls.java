@@ -5,11 +5,11 @@ import dev.cistern.Deadline;
 import dev.cistern.jdbc.EvictionRule;
 import dev.cistern.jdbc.dialect.Dialect;
 import dev.cistern.jdbc.sql.Flavor;
-import dev.cistern.jdbc.sql.SessionChange;
 import dev.cistern.jdbc.sql.Verdict;
 import java.net.SocketTimeoutException;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Calls {
   private static final int MOST_CHAINED = 10;
+  private static final int UNCHANGED = -1;
 
   private final Session session;
   private final Transaction transaction;
@@ -60,6 +61,9 @@ public final class Calls {
       session.distrust(e);
       throw e;
     }
+    if (session.isLost()) {
+      throw takenAway(phase, writes && !transaction.manual);
+    }
     if (writes && !transaction.manual) {
       session.owner.committed();
     }
@@ -95,6 +99,7 @@ public final class Calls {
     if (phase.isWork) {
       before(writes, statement);
     }
+    int lockWait = watch != null && mayWaitForLock(phase, sql) ? limitLockWait(watch) : UNCHANGED;
     // On a virtual thread, I/O with the flag set would close the socket.
     boolean interrupted = !phase.isWork && Thread.interrupted();
     R result = null;
@@ -116,6 +121,11 @@ public final class Calls {
       if (watch != null) {
         stands = watch.end(returned, failure);
         session.alarm.stop(watch);
+        stands &=
+            !(failure != null && dialect.isLockTimeout(failure) && watch.deadline.isExpired());
+      }
+      if (lockWait != UNCHANGED) {
+        Background.attempt("restore the lock timeout", () -> dialect.setLockWait(lockWait));
       }
       if (commits) {
         transaction.committing = false;
@@ -130,6 +140,9 @@ public final class Calls {
     if (failure != null) {
       throw failedCarefully(phase, sql, durable, failure);
     }
+    if (phase.isWork && !commits && session.isLost()) {
+      throw takenAway(phase, durable);
+    }
     if (durable && changesData) {
       session.owner.committed();
     }
@@ -140,6 +153,31 @@ public final class Calls {
   @SuppressWarnings("NullAway") // It is what the call returned, and null only if R allows that.
   private static <R extends @Nullable Object> R returned(@Nullable R result) {
     return result;
+  }
+
+  /** Leaves out SQL that may itself set the time to wait. */
+  private static boolean mayWaitForLock(Phase phase, Verdict sql) {
+    return phase.isWork && phase != Phase.FETCH && sql.isClean();
+  }
+
+  /** Ends a wait that no cancel ends just after the deadline, and returns the limit it had. */
+  private int limitLockWait(Watch watch) {
+    try {
+      int usual = dialect.lockWait();
+      Duration left = watch.deadline.remaining();
+      if (left.compareTo(Duration.ofMillis(usual)) < 0) {
+        dialect.setLockWait((int) left.toMillis() + 2);
+        return usual;
+      }
+    } catch (SQLException e) {
+      session.suspect();
+    }
+    return UNCHANGED;
+  }
+
+  /** Explains a call that returned after the pool had cancelled it, to close the connection. */
+  private SQLException takenAway(Phase phase, boolean durable) {
+    return durable ? unknown(phase, Errors.closed()) : Errors.closed();
   }
 
   /** Starts the call's watch, if it has a deadline, or refuses it. */
@@ -170,24 +208,22 @@ public final class Calls {
   private SQLException cutOff(
       Phase phase, Verdict sql, boolean durable, @Nullable SQLException failure)
       throws SQLException {
-    if (session.isLost()) {
-      session.owner.connectionLost(null);
-    } else if (movesTransaction(sql)) {
+    if (!session.isLost() && movesTransaction(sql)) {
       transaction.catchUp(sql);
     }
     transaction.doom();
     SQLException timeout = Errors.cutOff(session, phase, failure);
     // The server's word covers the statement that it stopped, and not those before it.
     boolean undone =
-        failure != null && dialect.isCancellation(failure) && !mayCommitInParts(phase, sql);
+        failure != null
+            && (dialect.isLockTimeout(failure)
+                || (dialect.isCancellation(failure) && phase != Phase.COMMIT))
+            && !mayCommitInParts(phase, sql);
     return durable && !undone ? unknown(phase, timeout) : timeout;
   }
 
   private static boolean mayCommitInParts(Phase phase, Verdict sql) {
-    return phase == Phase.BATCH
-        || phase == Phase.COMMIT
-        || sql.commits()
-        || sql.has(SessionChange.OPAQUE);
+    return phase == Phase.BATCH || sql.commits() || sql.mayCommitInParts();
   }
 
   private SQLException failedCarefully(
@@ -240,10 +276,13 @@ public final class Calls {
       boolean news = !session.isLost();
       session.lose();
       if (fatal && news && !Thread.currentThread().isInterrupted()) {
-        session.owner.connectionLost(error);
+        session.owner.connectionLost(session, error);
       }
     } else if (fatal || !dialect.isHarmless(error)) {
       session.suspect();
+    }
+    if (dialect.endsTransaction(error)) {
+      transaction.abort();
     }
     if (dialect.isCancellation(error)) {
       session.residue.cancelSpent();

@@ -14,7 +14,7 @@ public interface Owner {
   }
 
   /** A lent connection turned out dead or silent. Null stands for silent. */
-  void connectionLost(@Nullable SQLException error);
+  void connectionLost(Session session, @Nullable SQLException error);
 
   /** The server refused a write that the borrower had every right to make. */
   void foundReadOnly(Session session);

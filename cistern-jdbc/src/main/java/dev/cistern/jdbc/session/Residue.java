@@ -9,6 +9,7 @@ import dev.cistern.jdbc.sql.Flavor;
 import dev.cistern.jdbc.sql.Verdict;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
@@ -77,8 +78,15 @@ public final class Residue {
     boolean wasPresent = present;
     // Noted first, since a setter that fails may have done half its work.
     present = true;
-    baseline.changing(property);
-    setter.run();
+    boolean first = baseline.changing(property);
+    try {
+      setter.run();
+    } catch (SQLFeatureNotSupportedException e) {
+      if (first) {
+        baseline.unchanged(property);
+      }
+      throw e;
+    }
     baseline.changed(property, value);
     present = wasPresent || baseline.hasChanges();
   }
@@ -156,7 +164,7 @@ public final class Residue {
       }
     }
     if (reset) {
-      dialect.reset(sql);
+      dialect.reset(policy == SessionReset.ALWAYS ? sql.merge(Verdict.OPAQUE) : sql);
       session.owner.resets().counted();
     }
     baseline.restore(escaped, reset);
@@ -204,6 +212,7 @@ public final class Residue {
   /** Gives another chance to a connection that cannot be replaced. */
   void forgive() {
     unfit = false;
+    statementState = true; // So that a reset clears any cancel that is left over.
     cancelsInDoubt.set(0);
   }
 }

@@ -177,27 +177,24 @@ public final class Session {
    * @param closeChildren closes what the borrower left open; null if there is nothing
    * @return whether it may be lent again
    */
-  public boolean tidy(boolean used, @Nullable Action<SQLException> closeChildren) {
-    try {
-      if (used) {
-        if (closeChildren != null
-            || residue.present
-            || transaction.manual == autoCommit
-            || transaction.isOpen()) {
-          if (!removeResidue(closeChildren)) {
-            return false;
-          }
+  public boolean tidy(boolean used, @Nullable Action<SQLException> closeChildren)
+      throws SQLException {
+    if (used) {
+      if (closeChildren != null
+          || residue.present
+          || transaction.manual == autoCommit
+          || transaction.isOpen()) {
+        if (!removeResidue(closeChildren)) {
+          return false;
         }
-        connection.clearWarnings();
-        alarm.clear();
       }
-      if (requestBoundaries) {
-        Background.attempt("end a request", connection::endRequest);
-      }
-      return !lost;
-    } catch (SQLException | RuntimeException e) {
-      return failedToTidy(e);
+      connection.clearWarnings();
+      alarm.clear();
     }
+    if (requestBoundaries) {
+      Background.attempt("end a request", connection::endRequest);
+    }
+    return !lost;
   }
 
   private boolean removeResidue(@Nullable Action<SQLException> closeChildren) throws SQLException {
@@ -214,17 +211,15 @@ public final class Session {
     return true;
   }
 
-  private boolean failedToTidy(Exception failure) {
+  /** Takes note of what {@link #tidy} threw. */
+  public void failedToTidy(Exception failure) {
     LOG.debug(
         "{} replaces a connection that it could not clean up: {}",
         owner.subject(),
         Errors.kindOf(failure));
-    if (severed) {
-      owner.connectionLost(null);
-    } else if (failure instanceof SQLException sql && dialect.isFatal(sql)) {
-      owner.connectionLost(sql);
+    if (!severed && failure instanceof SQLException sql && dialect.isFatal(sql)) {
+      owner.connectionLost(this, sql);
     }
-    return false;
   }
 
   /** Runs the pool's own calls on a borrower's thread, which they must not keep for long. */
@@ -255,12 +250,16 @@ public final class Session {
   }
 
   public boolean validate() throws SQLException {
+    boolean valid = interceptor.vouches() || answers();
+    if (valid) {
+      suspect = false;
+    }
+    return valid;
+  }
+
+  private boolean answers() throws SQLException {
     Settings settings = owner.settings();
     String query = settings.connectionTestQuery();
-    suspect = false;
-    if (interceptor.vouches()) {
-      return true;
-    }
     if (query == null) {
       // Rounded up, so that the pool's own limit comes first.
       return dialect.ping((int) Math.min(settings.validationTimeout().toSeconds(), 86_400) + 1);
@@ -274,8 +273,13 @@ public final class Session {
     return true;
   }
 
-  void suspect() {
+  public void suspect() {
     suspect = true;
+  }
+
+  /** Returns whether {@link #suspect} was called since it last passed a check. */
+  public boolean isUnderSuspicion() {
+    return suspect;
   }
 
   /** Takes note of a failure that a driver is not meant to have. */
@@ -343,6 +347,7 @@ public final class Session {
   public void stop() {
     alarm.clear();
     if (gate.isBusy() && !lost) {
+      lost = true; // First, so that what returns because of the cancel is not taken for a result.
       if (!transaction.committing) {
         awaitCancel();
       }

@@ -26,6 +26,7 @@ public final class Transaction {
   volatile boolean committing;
 
   private boolean begunInSql;
+  private boolean aborted;
 
   Transaction(Connection connection, Dialect dialect) {
     this.connection = connection;
@@ -41,6 +42,11 @@ public final class Transaction {
     return doomed;
   }
 
+  /** Returns whether the server has given it up, so that a commit would not cover all of it. */
+  public boolean hasFailed() throws SQLException {
+    return aborted || dialect.isTransactionFailed();
+  }
+
   public boolean hasWritten() {
     return wrote;
   }
@@ -48,7 +54,7 @@ public final class Transaction {
   /** Rolls back at a borrower's request. */
   public void rollback() throws SQLException {
     // In auto-commit mode the driver may refuse, and a doomed transaction needs a way out.
-    if (doomed) {
+    if (doomed || !connection.getAutoCommit()) {
       dialect.rollback();
     } else {
       connection.rollback();
@@ -68,6 +74,10 @@ public final class Transaction {
     }
   }
 
+  void abort() {
+    aborted = manual;
+  }
+
   void doom() {
     if (manual) {
       doomed = true;
@@ -79,6 +89,7 @@ public final class Transaction {
     pending = false;
     wrote = false;
     doomed = false;
+    aborted = false;
     if (begunInSql) {
       begunInSql = false;
       manual = !connection.getAutoCommit();
@@ -109,6 +120,7 @@ public final class Transaction {
     pending = false;
     wrote = false;
     doomed = false;
+    aborted = false;
     begunInSql = false;
   }
 }

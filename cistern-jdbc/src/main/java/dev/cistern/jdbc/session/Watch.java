@@ -67,6 +67,7 @@ final class Watch {
     if (state.compareAndSet(cancels ? State.CANCELLING : State.OVERDUE, State.SEVERED)) {
       boolean inFlight = cancelSent.complete(false) && cancels;
       session.sever();
+      session.owner.connectionLost(session, null);
       // A cancel that came before its statement was lost, and a closed socket stops no query.
       if (!commits && !inFlight) {
         session.cancel(statement);

@@ -4,7 +4,6 @@ import dev.cistern.Action;
 import dev.cistern.Work;
 import java.io.IOException;
 import java.net.Socket;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -22,6 +21,9 @@ public final class Wire {
   /** The name of the factory, for the driver's {@code socketFactory} property. */
   public static final String FACTORY = WireFactory.class.getName();
 
+  /** The same for MySQL's driver. */
+  public static final String MYSQL_FACTORY = Wire.class.getPackageName() + ".MySqlWireFactory";
+
   private static final Map<String, Wire> BY_KEY = new ConcurrentHashMap<>();
   private static final ThreadLocal<Wire> BY_THREAD = new ThreadLocal<>();
   private static final AtomicLong KEYS = new AtomicLong();
@@ -34,13 +36,23 @@ public final class Wire {
   private volatile boolean connected;
   private volatile boolean cut;
 
+  /** Returns whether {@link #MYSQL_FACTORY} can see the driver that it extends. */
+  public static boolean fitsMySql() {
+    try {
+      Class.forName(MYSQL_FACTORY);
+      return true;
+    } catch (ClassNotFoundException | LinkageError e) {
+      return false;
+    }
+  }
+
   /** Returns the value for {@code socketFactoryArg}, for a driver that may connect elsewhere. */
   public String key() {
     return key;
   }
 
   /** Connects, taking the last socket that the driver makes meanwhile as the connection's. */
-  public Connection connect(Work<Connection, SQLException> driver) throws SQLException {
+  public <T> T connect(Work<T, SQLException> driver) throws SQLException {
     BY_KEY.put(key, this);
     BY_THREAD.set(this);
     try {

@@ -40,8 +40,13 @@ final class Statements {
     Statements statements = new Statements(tokens, flavor);
     Verdict.Builder all = new Verdict.Builder();
     boolean more;
+    boolean wrote = false;
     do {
+      if (wrote && tokens.hasMore() && flavor != POSTGRESQL) {
+        all.add(Effect.IN_PARTS);
+      }
       Verdict verdict = statements.statement();
+      wrote |= verdict.mayWrite();
       more = tokens.nextStatement();
       if (more || !lexer.isCutShort()) {
         all.add(verdict);
@@ -123,7 +128,7 @@ final class Statements {
       case "unlock" -> found.add(SessionChange.LOCK_RELEASE).add(Effect.IMPLICIT_COMMIT);
       case "use" -> found.add(SessionChange.USE);
       case "attach", "detach" -> found.add(SessionChange.ATTACH);
-      default -> found.add(SessionChange.OPAQUE);
+      default -> found.add(Verdict.OPAQUE);
     }
   }
 
@@ -181,7 +186,7 @@ final class Statements {
     if (flavor == H2) {
       query();
     } else {
-      found.add(SessionChange.OPAQUE);
+      found.add(Verdict.OPAQUE);
     }
   }
 
@@ -287,7 +292,7 @@ final class Statements {
 
   private void opaqueUnless(boolean known) {
     if (!known) {
-      found.add(SessionChange.OPAQUE).add(Effect.WORK);
+      found.add(Verdict.OPAQUE);
     }
   }
 }

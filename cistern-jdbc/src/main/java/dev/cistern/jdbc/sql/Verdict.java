@@ -20,6 +20,7 @@ public final class Verdict {
     ROLLBACK,
     SAVEPOINT,
     ASK_READ_ONLY,
+    IN_PARTS,
     /** Holds a statement that is not a rollback. */
     WORK;
 
@@ -37,7 +38,7 @@ public final class Verdict {
 
   /** The verdict on what cannot be seen, such as calls on the driver's own connection. */
   public static final Verdict OPAQUE =
-      new Builder().add(Effect.WORK).add(SessionChange.OPAQUE).build();
+      new Builder().add(Effect.WORK).add(Effect.IN_PARTS).add(SessionChange.OPAQUE).build();
 
   private final int effects;
   private final Map<SessionChange, Set<String>> changes;
@@ -87,6 +88,14 @@ public final class Verdict {
   /** Returns whether the server commits the open transaction for it, as MySQL does for DDL. */
   public boolean commitsImplicitly() {
     return does(Effect.IMPLICIT_COMMIT);
+  }
+
+  /**
+   * Returns whether a part of it may be committed although it fails: it is a procedure, or goes on
+   * after a write on a database that commits each statement by itself.
+   */
+  public boolean mayCommitInParts() {
+    return does(Effect.IN_PARTS);
   }
 
   /** Returns whether it rolls back a whole transaction. */

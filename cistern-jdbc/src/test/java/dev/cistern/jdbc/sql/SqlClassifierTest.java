@@ -250,9 +250,12 @@ class SqlClassifierTest {
       Case second = cases.get(random.nextInt(cases.size()));
       if (first.flavor == second.flavor) {
         String both = first.sql + "\n;" + second.sql;
-        assertThat(classify(first.flavor, both))
+        Verdict each = classify(first.flavor, first.sql).merge(classify(first.flavor, second.sql));
+        // Only the two together can commit in parts.
+        Verdict inParts = new Verdict.Builder().add(Verdict.Effect.IN_PARTS).build();
+        assertThat(classify(first.flavor, both).merge(inParts))
             .as(both)
-            .isEqualTo(classify(first.flavor, first.sql).merge(classify(first.flavor, second.sql)));
+            .isEqualTo(each.merge(inParts));
       }
     }
   }
