@@ -14,12 +14,15 @@ import java.util.concurrent.ThreadLocalRandom;
  * or were refused together, therefore each wait for a random time.
  */
 final class Entrance {
-  private static final Duration WIDEST_SPREAD = Duration.ofSeconds(1);
+  private static final Duration WIDEST_SPREAD = Duration.ofMillis(1500);
   private static final long FIRST_PAUSE = MILLISECONDS.toNanos(300);
   private static final long LONGEST_PAUSE = MILLISECONDS.toNanos(500);
 
-  /** After this long, an attempt that has not ended no longer holds back the next. */
-  private static final long SLOW_ATTEMPT = MILLISECONDS.toNanos(1000);
+  /**
+   * After this long, an attempt that has not ended no longer holds back the next. It is long, since
+   * a second attempt only makes it worse when logins are slow because many arrive at once.
+   */
+  private static final long SLOW_ATTEMPT = MILLISECONDS.toNanos(3000);
 
   private long opensAt;
   private long pause = FIRST_PAUSE;
