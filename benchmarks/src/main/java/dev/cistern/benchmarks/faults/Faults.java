@@ -1,5 +1,6 @@
 package dev.cistern.benchmarks.faults;
 
+import java.sql.SQLException;
 import static dev.cistern.benchmarks.faults.Trial.spawn;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -32,7 +33,8 @@ public final class Faults {
     }
   }
 
-  private static final long STAGGER_MILLIS = 1500;
+  private static final long STAGGER_MILLIS = 1200;
+  private static final long STAGGER_MILLIS_PER_CONNECTION = 300;
   private static final List<Scenario> SCENARIOS =
       List.of(
           new Scenario("Kinds of session state that reach the next borrower", 1, Bleeding::kinds),
@@ -89,7 +91,7 @@ public final class Faults {
       // Staggered, so that the logins of one scenario seldom delay the clock of another.
       for (Scenario scenario : in(Company.TOGETHER)) {
         cells.put(scenario, start(scenario, server));
-        Thread.sleep(STAGGER_MILLIS);
+        Thread.sleep(STAGGER_MILLIS + scenario.size * STAGGER_MILLIS_PER_CONNECTION);
       }
       for (List<Future<String>> row : cells.values()) {
         await(row);
@@ -126,6 +128,8 @@ public final class Faults {
     try (Postgres own = scenario.company == Company.OWN_SERVER ? Postgres.start() : null;
         Trial trial = new Trial(contender, own == null ? shared : own, scenario.size)) {
       return scenario.run.apply(trial);
+    } catch (SQLException e) {
+      return "fails: " + e.getClass().getSimpleName();
     }
   }
 
