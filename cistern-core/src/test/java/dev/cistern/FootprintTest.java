@@ -70,6 +70,7 @@ class FootprintTest {
     assertThat(pools).allMatch(pool -> pool.stats().idle() == 1);
   }
 
+  @SuppressWarnings("ThreadLocalUsage")
   static void threadsPinNoClassLoader() throws Exception {
     InheritableThreadLocal<ClassLoader> inherited = new InheritableThreadLocal<>();
     URLClassLoader application = new URLClassLoader(new URL[0]);
