@@ -176,6 +176,7 @@ class StressTest {
     }
   }
 
+  @SuppressWarnings("ThreadPriorityCheck") // Yielding while holding widens the races.
   private static Cell own(Cell cell, Random random) {
     if (!cell.owned.compareAndSet(false, true)
         || cell.destroyed

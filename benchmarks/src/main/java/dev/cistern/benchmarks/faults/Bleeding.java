@@ -136,8 +136,7 @@ final class Bleeding {
     old.setAutoCommit(false);
     Statement statement = old.createStatement();
     PreparedStatement prepared = old.prepareStatement("SELECT 1");
-    ResultSet rows =
-        statement.executeQuery("SELECT lo_from_bytea(0, 'abc'), ARRAY['1'::money]");
+    ResultSet rows = statement.executeQuery("SELECT lo_from_bytea(0, 'abc'), ARRAY['1'::money]");
     rows.next();
     Blob blob = rows.getBlob(1);
     Array array = rows.getArray(2);

@@ -1,11 +1,11 @@
 package dev.cistern.benchmarks.faults;
 
-import java.sql.SQLException;
 import static dev.cistern.benchmarks.faults.Trial.spawn;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Use;
 import dev.cistern.testbed.Postgres;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
