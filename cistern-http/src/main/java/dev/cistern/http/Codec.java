@@ -9,12 +9,12 @@ import java.net.Socket;
 import org.apache.hc.core5.http.ClassicHttpRequest;
 import org.apache.hc.core5.http.ClassicHttpResponse;
 import org.apache.hc.core5.http.ContentLengthStrategy;
+import org.apache.hc.core5.http.Header;
 import org.apache.hc.core5.http.HttpEntity;
 import org.apache.hc.core5.http.HttpException;
 import org.apache.hc.core5.http.MessageConstraintException;
 import org.apache.hc.core5.http.NoHttpResponseException;
 import org.apache.hc.core5.http.config.Http1Config;
-import org.apache.hc.core5.http.impl.io.ChunkedInputStream;
 import org.apache.hc.core5.http.impl.io.ChunkedOutputStream;
 import org.apache.hc.core5.http.impl.io.ContentLengthInputStream;
 import org.apache.hc.core5.http.impl.io.ContentLengthOutputStream;
@@ -118,7 +118,7 @@ final class Codec {
       return new ContentLengthInputStream(inBuffer, in, length);
     }
     return length == ContentLengthStrategy.CHUNKED
-        ? new ChunkedInputStream(inBuffer, in, TRAILERS)
+        ? new Chunks(inBuffer, in, TRAILERS)
         : new IdentityInputStream(inBuffer, in);
   }
 
@@ -137,13 +137,26 @@ final class Codec {
     return failure;
   }
 
+  /** Leaves out the line that a parser quotes, which may hold a cookie, a URL or the body. */
+  static ProtocolException unparsable(Exception complaint) {
+    String fault = String.valueOf(complaint.getMessage()).split("[:;]", 2)[0];
+    return new ProtocolException("the response is not valid HTTP (" + fault + ")");
+  }
+
   private ClassicHttpResponse parseHead() throws IOException {
     try {
-      return parser.parse(inBuffer, headInput);
+      ClassicHttpResponse head = parser.parse(inBuffer, headInput);
+      for (Header header : head.getHeaders()) {
+        // HttpHeaders would trim it, and throw if it is then empty or there twice.
+        if (!header.getName().trim().equals(header.getName())) {
+          throw new HttpException("Control character in a header's name");
+        }
+      }
+      return head;
     } catch (MessageConstraintException e) {
       throw tooLarge();
     } catch (HttpException | IllegalArgumentException e) {
-      throw malformed(e);
+      throw unparsable(e);
     }
   }
 

@@ -12,6 +12,7 @@ import java.net.http.HttpHeaders;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.util.List;
 import java.util.stream.Stream;
+import org.assertj.core.util.Throwables;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -82,6 +83,12 @@ class BadResponseTest extends HttpTest {
         STATUS + "Content-Length: 5\r\n\r\nabc",
         CHUNKED + "3\r\nabc\r\n",
         CHUNKED + "3\r\nab",
+        CHUNKED + "0003\r\nabc\r\n00",
+        CHUNKED + "{\"token\": \"hunter2\"}\r\n",
+        CHUNKED + "0\r\nhunter2\r\n\r\n",
+        STATUS + "Set-Cookie id=hunter2\r\n\r\n",
+        "GET /?token=hunter2 HTTP/1.1\r\n\r\n",
+        "HTTP/1.1 hunter2\r\n\r\n",
         CHUNKED + "zz\r\nab\r\n0\r\n\r\n",
         STATUS + "Content-Length: -1\r\n\r\n",
         STATUS + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nab",
@@ -96,8 +103,16 @@ class BadResponseTest extends HttpTest {
     assertThatThrownBy(() -> text(client, uri))
         .isInstanceOf(IOException.class)
         .hasMessageStartingWith("GET http://127.0.0.1:" + uri.getPort() + " failed in the ")
-        .hasMessageNotContaining("hunter2");
+        .satisfies(e -> assertThat(Throwables.getStackTrace(e)).doesNotContain("hunter2"));
     assertThat(client.stats().inUse()).isZero();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"\u0001: x\r\n", "A\u0001: x\r\nA: y\r\n"})
+  void aHeaderNameThatHttpHeadersCannotHoldFailsTheCallAndNotALaterLook(String lines) {
+    URI uri = server(closesAfter(STATUS + lines + "\r\n")).uri("/");
+
+    assertThatThrownBy(() -> open(client(), get(uri))).isInstanceOf(ProtocolException.class);
   }
 
   @ParameterizedTest

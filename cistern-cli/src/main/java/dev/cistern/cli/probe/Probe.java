@@ -9,7 +9,6 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.ProtocolException;
 import java.net.Proxy;
 import java.net.ProxySelector;
 import java.net.UnknownHostException;
@@ -112,14 +111,10 @@ final class Probe {
           ? null
           : new Report.Problem(source, null, "The status is " + answer.statusCode() + ".");
     } catch (IOException e) {
-      // A parser's complaint quotes the server's line, which may set a cookie.
-      String message = String.valueOf(e.getMessage());
-      String safe =
-          e instanceof ProtocolException
-              ? message.replaceAll("(?s)(: [^:]*)[:;].*", "$1.")
-              : message;
       return new Report.Problem(
-          blame(), lastPhase == Phase.POOL_WAIT ? null : lastPhase.toString(), safe);
+          blame(),
+          lastPhase == Phase.POOL_WAIT ? null : lastPhase.toString(),
+          String.valueOf(e.getMessage()));
     }
   }
 
