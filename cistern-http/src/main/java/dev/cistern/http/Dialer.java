@@ -164,8 +164,13 @@ final class Dialer {
       String message = String.valueOf(e.getMessage());
       if (ExplainingTrustManager.isUntrusted(e)
           && !message.contains(ExplainingTrustManager.ADVICE)) {
+        // Only a trust manager sees a chain that it refuses, so the issuer is not known here.
         throw Failures.reworded(
-            e, message + ". The chain's issuer is not trusted. " + ExplainingTrustManager.ADVICE);
+            e,
+            ("%s. The application's own SSLContext does not trust the chain's issuer, which"
+                    + " `cistern probe %s` names. If you trust it, add its certificate to that"
+                    + " context's roots, or use TrustedRoots.systemPlus(path).")
+                .formatted(message, new Origin(true, host, port)));
       }
       throw e;
     }

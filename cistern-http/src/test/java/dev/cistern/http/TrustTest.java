@@ -121,6 +121,17 @@ class TrustTest extends HttpTest {
   }
 
   @Test
+  void aContextOfTheCallersOwnIsNotToldToSetAVariableThatItIgnores() {
+    URI uri = serving(SERVER);
+
+    assertThatThrownBy(() -> text(client(builder().sslContext(TRUST)), uri))
+        .isInstanceOf(SSLHandshakeException.class)
+        .hasMessageContainingAll(
+            "own SSLContext", "cistern probe " + uri.toString().replaceAll("/$", ""))
+        .hasMessageNotContaining("SSL_CERT_FILE");
+  }
+
+  @Test
   void anExpiredCertificateIsNotBlamedOnItsIssuer() throws Exception {
     CisternHttpClient client = trusting(file(PEM));
     URI uri = serving(CORP.issue(Instant.now().minusSeconds(60), "127.0.0.1"));
