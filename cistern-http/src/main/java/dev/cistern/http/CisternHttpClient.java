@@ -65,9 +65,8 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
   private final Calls calls;
   private final JdkCalls jdk;
   private final ApacheView apache;
+  private final WebSockets webSockets;
   private volatile Registration listing = () -> false;
-  // Guarded by this.
-  private @Nullable HttpClient webSockets;
 
   private CisternHttpClient(Settings settings) {
     this.settings = settings;
@@ -78,6 +77,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     calls = new Calls(settings, this::release);
     jdk = new JdkCalls(settings, transport, calls, leaks);
     apache = new ApacheView(settings, settings.limits(), transport, calls, leaks);
+    webSockets = new WebSockets(settings, dialer);
   }
 
   /** Returns a builder with the defaults. */
@@ -113,7 +113,8 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
   /**
    * Returns this client as Apache HttpClient's, for Spring and Feign. The view shares the pools,
    * deadline and every other setting, and closing it does nothing. A {@code RequestConfig} can set
-   * the connect, response and connection request timeouts, and turn redirects off.
+   * the connect, response and connection request timeouts, ask for "100 Continue", and turn
+   * redirects off.
    */
   public CloseableHttpClient apache() {
     return apache;
@@ -131,23 +132,8 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
 
   /** WebSockets are the JDK's own, with this client's proxies and trust, and outside its pools. */
   @Override
-  public synchronized WebSocket.Builder newWebSocketBuilder() {
-    if (webSockets == null) {
-      HttpClient.Builder builder =
-          HttpClient.newBuilder()
-              .connectTimeout(Duration.ofNanos(settings.limits().connect()))
-              .proxy(settings.proxies())
-              .sslContext(settings.sslContext())
-              .sslParameters(sslParameters());
-      if (settings.proxies() instanceof Proxies proxies) {
-        builder.authenticator(proxies.authenticator());
-      }
-      authenticator().ifPresent(builder::authenticator);
-      cookieHandler().ifPresent(builder::cookieHandler);
-      executor().ifPresent(builder::executor);
-      webSockets = builder.build();
-    }
-    return webSockets.newWebSocketBuilder();
+  public WebSocket.Builder newWebSocketBuilder() {
+    return webSockets.newBuilder();
   }
 
   @Override
