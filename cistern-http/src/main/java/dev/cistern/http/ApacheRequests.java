@@ -60,7 +60,7 @@ final class ApacheRequests {
     return timeout.isDisabled() ? Times.FOREVER : Times.millis(timeout.toMilliseconds());
   }
 
-  static Request convert(@Nullable HttpHost target, ClassicHttpRequest asked)
+  static Request convert(@Nullable HttpHost target, ClassicHttpRequest asked, RequestConfig config)
       throws ClientProtocolException {
     List<Header> headers = Arrays.asList(asked.getHeaders());
     try {
@@ -71,6 +71,9 @@ final class ApacheRequests {
               uri.isAbsolute() || target == null ? uri : new URI(target.toURI() + uri),
               headers,
               asked.getEntity());
+      if (config.isExpectContinueEnabled() && request.hasBody()) {
+        request = request.with("Expect", "100-continue");
+      }
       return target == null ? request : retarget(request, target);
     } catch (URISyntaxException e) {
       throw new ClientProtocolException("The request's URL is malformed: " + e.getReason());

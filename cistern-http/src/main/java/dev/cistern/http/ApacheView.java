@@ -80,10 +80,10 @@ final class ApacheView extends CloseableHttpClient implements Configurable {
       boolean canLeak)
       throws IOException {
     RequestConfig config = ApacheRequests.config(asked, context);
-    Request request = ApacheRequests.convert(target, asked);
+    Request request = ApacheRequests.convert(target, asked, config);
     Call call = calls.begin(request, ApacheRequests.limits(config, limits));
     if (asked instanceof CancellableDependency cancellable) {
-      cancellable.setDependency(() -> call.stop("was cancelled"));
+      cancellable.setDependency(call::cancel);
     }
     Redirect policy = config.isRedirectsEnabled() ? settings.redirects() : Redirect.NEVER;
     Response response = transport.execute(call, request, policy);

@@ -38,17 +38,23 @@ final class AsyncCalls {
               result.set(exchange.call());
               return true;
             });
+    // The client keeps the call, which must not keep a response that its caller has dropped.
+    AtomicReference<@Nullable Promise<T>> pending = new AtomicReference<>(promise);
     call.onAbort(
         reason -> {
-          // Only an interrupt ends a wait for the pool.
-          work.cancel(call.progress().phase() == Phase.POOL_WAIT);
-          deliver(promise, Workers.SHARED, () -> promise.completeExceptionally(reason));
+          work.cancel(false);
+          Promise<T> owed = pending.get();
+          if (owed != null) {
+            deliver(owed, Workers.SHARED, () -> owed.completeExceptionally(reason));
+          }
         });
     var unused =
-        promise.exceptionally(
-            failure -> {
-              call.stop("was cancelled");
-              return null;
+        promise.whenComplete(
+            (response, failure) -> {
+              pending.set(null);
+              if (failure != null) {
+                call.cancel();
+              }
             });
     call.onExpiry(TIMER_DELAY, call::expire);
     lanes.enter(

@@ -38,6 +38,7 @@ final class Call {
   private final long budget;
   private final Progress progress;
   private final Consumer<Call> onEnd;
+  private final PoolWait poolWait = new PoolWait();
   private final AtomicReference<@Nullable Held> held = new AtomicReference<>();
   private final CompletableFuture<IOException> abortion = new CompletableFuture<>();
   private final CompletableFuture<Boolean> answered = new CompletableFuture<>();
@@ -68,6 +69,10 @@ final class Call {
 
   Progress progress() {
     return progress;
+  }
+
+  PoolWait poolWait() {
+    return poolWait;
   }
 
   long age() {
@@ -193,6 +198,13 @@ final class Call {
   boolean stop(String why) {
     boolean going = !ended;
     abort(Errors.stopped(this, why));
+    return going;
+  }
+
+  /** Aborts the call on its caller's request, and returns whether it was still going. */
+  boolean cancel() {
+    boolean going = stop("was cancelled");
+    poolWait.wake();
     return going;
   }
 

@@ -1,6 +1,7 @@
 package dev.cistern.http;
 
 import dev.cistern.http.socket.BulkInput;
+import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Objects;
@@ -11,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class Gunzipped extends BulkInput {
   private final InputStream body;
   private volatile @Nullable InputStream plain;
+  private boolean ended;
 
   Gunzipped(InputStream body) {
     this.body = body;
@@ -20,12 +22,16 @@ final class Gunzipped extends BulkInput {
   public int read(byte[] bytes, int offset, int length) throws IOException {
     InputStream source = plain;
     if (source == null) {
-      source = new GZIPInputStream(body, 8192);
+      source = new GZIPInputStream(new Members(body), 8192);
       plain = source;
     }
     int count = source.read(bytes, offset, length);
     if (count < 0) {
-      // The gzip stream stops at its own end, short of the last chunk.
+      // The gzip stream takes a failure between two members for its end. The body repeats it.
+      if (!ended) {
+        var unused = body.read();
+        ended = true;
+      }
       body.close();
     }
     return count;
@@ -34,5 +40,17 @@ final class Gunzipped extends BulkInput {
   @Override
   public void close() throws IOException {
     Objects.requireNonNullElse(plain, body).close();
+  }
+
+  /** The gzip stream of Java 17 looks for a further member only if bytes are available. */
+  private static final class Members extends FilterInputStream {
+    Members(InputStream body) {
+      super(body);
+    }
+
+    @Override
+    public int available() {
+      return 1;
+    }
   }
 }

@@ -47,7 +47,6 @@ final class HostPools {
   /** Gives the call a connection of the route, which may not be connected yet. */
   Connection borrow(Call call, Route route) throws IOException {
     call.progress().enter(Phase.POOL_WAIT);
-    call.check();
     Host host = hosts.get(route);
     while (host == null || !host.retain()) {
       if (host != null) {
@@ -56,7 +55,10 @@ final class HostPools {
       host = hosts.computeIfAbsent(route, Host::new);
     }
     long maxWait = call.limits().maxWait();
+    call.poolWait().enter();
     try {
+      // Only now, since a cancellation before this point had no thread to wake.
+      call.check();
       @SuppressWarnings("MustBeClosedChecker") // The call closes it.
       Lease<Connection> lease = host.pool.borrow(Duration.ofNanos(patience(call, host)));
       Connection connection = lease.get();
@@ -79,6 +81,7 @@ final class HostPools {
               diagnosis(host, e),
               e);
     } finally {
+      call.poolWait().leave();
       host.release();
     }
   }

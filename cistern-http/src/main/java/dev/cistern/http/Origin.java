@@ -1,12 +1,13 @@
 package dev.cistern.http;
 
 import dev.cistern.http.socket.Literals;
+import java.net.IDN;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.util.Locale;
 import org.apache.hc.core5.net.URIAuthority;
 
-/** A scheme, a host in lower case without brackets, and a port. */
+/** A scheme, a host in lower-case ASCII without brackets, and a port. */
 record Origin(boolean secure, String host, int port) {
   /** Throws {@link IllegalArgumentException} unless the URI is an absolute http or https one. */
   static Origin of(URI uri) {
@@ -22,12 +23,13 @@ record Origin(boolean secure, String host, int port) {
     String host = uri.getHost();
     int port = uri.getPort();
     if (host == null) {
-      // URI finds no host in a name with an underscore, as containers often have.
+      // URI finds no host in a name with an underscore, as containers often have, nor in an
+      // international one.
       try {
         URIAuthority authority = URIAuthority.create(uri.getRawAuthority());
-        host = authority == null ? "" : authority.getHostName();
+        host = authority == null ? "" : IDN.toASCII(authority.getHostName());
         port = authority == null ? -1 : authority.getPort();
-      } catch (URISyntaxException malformed) {
+      } catch (URISyntaxException | IllegalArgumentException malformed) {
         host = "";
       }
     }

@@ -20,11 +20,19 @@ record Request(
     for (Header header : headers) {
       checkToken("header name", header.getName());
     }
-    return new Request(method, uri, Origin.of(uri), headers, entity);
+    Origin origin = Origin.of(uri);
+    // Apache's types spell an international name in Unicode, in which URI finds no host.
+    boolean international = uri.getHost() == null && !isAscii(uri.getRawAuthority());
+    return new Request(
+        method, international ? URI.create(origin + target(uri)) : uri, origin, headers, entity);
   }
 
   /** Returns the path and query, as they are sent. */
   String target() {
+    return target(uri);
+  }
+
+  private static String target(URI uri) {
     URI ascii = isAscii(uri.toString()) ? uri : URI.create(uri.toASCIIString());
     String path = ascii.getRawPath().isEmpty() ? "/" : ascii.getRawPath();
     return ascii.getRawQuery() == null ? path : path + "?" + ascii.getRawQuery();
@@ -58,6 +66,10 @@ record Request(
         || method.equals("PUT")
         || method.equals("DELETE")
         || header("Idempotency-Key") != null;
+  }
+
+  boolean hasBody() {
+    return entity != null && entity.getContentLength() != 0;
   }
 
   /** Returns whether its body can be produced again. */

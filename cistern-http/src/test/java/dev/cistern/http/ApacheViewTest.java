@@ -1,6 +1,7 @@
 package dev.cistern.http;
 
 import static dev.cistern.testbed.http.ScriptedServer.response;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -9,12 +10,24 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.cistern.Deadline;
 import dev.cistern.testbed.http.Nginx;
 import dev.cistern.testbed.http.ScriptedServer;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.InterruptedIOException;
+import java.net.CookieManager;
+import java.net.InetAddress;
 import java.net.URI;
 import java.net.http.HttpClient;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.zip.GZIPOutputStream;
 import org.apache.hc.client5.http.classic.methods.HttpGet;
+import org.apache.hc.client5.http.classic.methods.HttpPost;
 import org.apache.hc.client5.http.config.RequestConfig;
 import org.apache.hc.client5.http.cookie.BasicCookieStore;
 import org.apache.hc.client5.http.impl.classic.BasicHttpClientResponseHandler;
@@ -24,6 +37,8 @@ import org.apache.hc.core5.http.ClassicHttpRequest;
 import org.apache.hc.core5.http.ClassicHttpResponse;
 import org.apache.hc.core5.http.HttpHost;
 import org.apache.hc.core5.http.io.HttpClientResponseHandler;
+import org.apache.hc.core5.http.io.entity.EntityUtils;
+import org.apache.hc.core5.http.io.entity.StringEntity;
 import org.apache.hc.core5.util.Timeout;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -159,6 +174,97 @@ class ApacheViewTest extends HttpTest {
         .isInstanceOf(InterruptedIOException.class)
         .hasMessageContaining("cancelled");
     eventually(() -> server.open() == 0 && client.stats().inUse() == 0);
+  }
+
+  @Test
+  void cancellingARequestEndsItsPoolWaitAndLeavesTheThreadUninterrupted() throws Exception {
+    URI uri = unfinishing().uri("/");
+    CisternHttpClient client = client(builder().maxPerHost(1).maxWait(FOREVER).deadline(FOREVER));
+    open(client, get(uri));
+    HttpGet get = new HttpGet(uri);
+    FutureTask<Boolean> interrupted =
+        new FutureTask<>(
+            () -> {
+              assertThatThrownBy(() -> text(client.apache(), get))
+                  .isInstanceOf(InterruptedIOException.class)
+                  .hasMessageContaining("was cancelled");
+              return Thread.interrupted();
+            });
+    new Thread(interrupted).start();
+    eventually(() -> client.stats().waiting() == 1);
+
+    get.cancel();
+
+    assertThat(interrupted.get(20, TimeUnit.SECONDS)).isFalse();
+    assertThat(client.stats().waiting()).isZero();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"xn--bcher-kva.test", "b\u00fccher.test"})
+  void anInternationalNameIsResolvedAndSentInAscii(String host) throws Exception {
+    ScriptedServer server = answering(request -> response(200, request.header("host")));
+    String ascii = "xn--bcher-kva.test";
+    CloseableHttpClient apache =
+        client(
+                builder()
+                    .cookieHandler(new CookieManager())
+                    .resolver(name -> name.equals(ascii) ? LOOPBACK : new InetAddress[0]))
+            .apache();
+    HttpGet get = new HttpGet(named(host, server.uri("/")));
+
+    assertThat(text(apache, get)).isEqualTo(ascii + ":" + server.port());
+    assertThat(EntityUtils.toString(own(apache.executeOpen(null, get, null)).getEntity()))
+        .isEqualTo(ascii + ":" + server.port());
+  }
+
+  @Test
+  void gzipInSeveralMembersIsReadWholeOrFails() throws Exception {
+    String first = gzip("first,");
+    String second = gzip("second");
+    BlockingQueue<String> rest = new LinkedBlockingQueue<>();
+    ScriptedServer server =
+        server(
+            peer -> {
+              peer.read();
+              peer.write(
+                  response(200, first + second, "Content-Encoding: gzip").replace(second, ""));
+              peer.write(rest.take());
+            });
+    CloseableHttpClient apache = client().apache();
+    Function<String, HttpClientResponseHandler<String>> followedBy =
+        late ->
+            reply -> {
+              InputStream body = reply.getEntity().getContent();
+              String start = new String(body.readNBytes(6), UTF_8);
+              CompletableFuture.delayedExecutor(100, TimeUnit.MILLISECONDS)
+                  .execute(() -> rest.add(late));
+              return start + new String(body.readAllBytes(), UTF_8);
+            };
+
+    assertThat(apache.execute(new HttpGet(server.uri("/")), followedBy.apply(second)))
+        .isEqualTo("first,second");
+    eventually(() -> server.open() == 0);
+    assertThatThrownBy(() -> apache.execute(new HttpGet(server.uri("/")), followedBy.apply("")))
+        .hasMessageContaining("failed in the response body");
+  }
+
+  private static String gzip(String text) throws IOException {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (GZIPOutputStream out = new GZIPOutputStream(bytes)) {
+      out.write(text.getBytes(UTF_8));
+    }
+    return bytes.toString(ISO_8859_1);
+  }
+
+  @Test
+  void aRequestConfigCanAskTheServerBeforeAnUpload() throws Exception {
+    ScriptedServer server =
+        server(peer -> peer.write(response(200, "" + peer.readHead().header("expect"))));
+    HttpPost post = new HttpPost(server.uri("/"));
+    post.setEntity(new StringEntity("order"));
+    post.setConfig(RequestConfig.custom().setExpectContinueEnabled(true).build());
+
+    assertThat(text(client().apache(), post)).isEqualTo("100-continue");
   }
 
   @Test

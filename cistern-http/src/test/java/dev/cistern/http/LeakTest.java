@@ -71,11 +71,12 @@ class LeakTest extends HttpTest {
             "leak", "1 x LeakTest.forget(", "sent by dev.cistern.http.LeakTest.forget(");
   }
 
-  @Test
-  void aDroppedResponseWithoutADeadlineIsFreedWhenItIsCollected() throws Exception {
+  @ParameterizedTest
+  @ValueSource(strings = {"send", "sendAsync", "apache"})
+  void aDroppedResponseWithoutADeadlineIsFreedWhenItIsCollected(String api) throws Exception {
     ScriptedServer server = unfinishing();
     CisternHttpClient client = watched(builder().deadline(FOREVER));
-    forget(client, "send", server.uri("/"));
+    forget(client, api, server.uri("/"));
 
     eventually(
         () -> {
