@@ -107,6 +107,59 @@ class DataSourceSettingsTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          readOnly=yes | readOnly is "yes", which is read as false
+          autoCommit=1 | autoCommit is "1", which is read as false
+          autoCommit= | autoCommit is "", which is read as false
+          registerMbeans=true # for now | registerMbeans is "true # for now", which is read as false
+          maximumPoolSize=3 & MaximumPoolSize=4 | are one setting, with two values
+          """)
+  void whatHikariReadsInItsOwnWayIsReadAlikeWithAWarning(String lines, String warning)
+      throws IOException {
+    Properties properties = new Properties();
+    properties.load(new StringReader(lines.replace(" & ", "\n")));
+    HikariConfig hikari = new HikariConfig(properties);
+    Log.listen();
+
+    assertThat(new DataSourceSettings(properties) {})
+        .returns(hikari.isReadOnly(), DataSourceSettings::isReadOnly)
+        .returns(hikari.isAutoCommit(), DataSourceSettings::isAutoCommit)
+        .returns(hikari.isRegisterMbeans(), DataSourceSettings::isRegisterMbeans)
+        .returns(hikari.getMaximumPoolSize(), DataSourceSettings::getMaximumPoolSize);
+    assertThat(Log.text()).contains(warning);
+  }
+
+  @Test
+  void anIsolationLevelMayBeAnyFormOfItsNumber() throws IOException {
+    assertThat(start("transactionIsolation=08").isolation())
+        .hasValue(Connection.TRANSACTION_SERIALIZABLE);
+  }
+
+  /** As a hook written for HikariCP is, once that jar has gone. */
+  @Test
+  void aClassWhoseInterfaceIsMissingIsRefusedWithTheFix() {
+    Thread thread = Thread.currentThread();
+    ClassLoader usual = thread.getContextClassLoader();
+    thread.setContextClassLoader(
+        new ClassLoader(usual) {
+          @Override
+          protected Class<?> findClass(String name) {
+            throw new NoClassDefFoundError("com/zaxxer/hikari/SQLExceptionOverride");
+          }
+        });
+    try {
+      assertThatIllegalArgumentException()
+          .isThrownBy(() -> load("exceptionOverrideClassName=app.Keep"))
+          .withMessageContainingAll("app.Keep", "SQLExceptionOverride", "jdbc.EvictionRule");
+    } finally {
+      thread.setContextClassLoader(usual);
+    }
+  }
+
   @Test
   void readsAFileAsPeopleTypeIt() throws IOException {
     Settings settings =
@@ -161,7 +214,7 @@ class DataSourceSettingsTest {
           maximumPoolSize=ten | maximumPoolSize is "ten". Use a whole number.
           idleTimeout=1,000 | idleTimeout is "1,000". Use milliseconds, or a time such as 30s
           idleTimeout=999999999999999d | Use milliseconds
-          readOnly=yes | readOnly is "yes". Use true or false.
+          strictPooler=yes | strictPooler is "yes". Use true or false.
           pooler=pgbouncer | Use one of [NONE, SESSION, TRANSACTION, STATEMENT].
           transactionIsolation=strong | transactionIsolation is "strong". Use TRANSACTION_READ
           driverClassName=org.Missing | driverClassName is "org.Missing", which is not on the class path

@@ -19,6 +19,11 @@ public final class Classes {
     } catch (ClassNotFoundException missing) {
       throw new IllegalArgumentException(
           subject + ", which is not on the class path. Check the name, or add its jar.");
+    } catch (NoClassDefFoundError incomplete) {
+      throw new IllegalArgumentException(
+          "%s, which needs %s, and that cannot be loaded. Add its jar, or name a %s that does without."
+              .formatted(subject, incomplete.getMessage(), type.getName()),
+          incomplete);
     } catch (InvocationTargetException failure) {
       throw new IllegalArgumentException(
           subject + ", whose constructor failed.", failure.getCause());

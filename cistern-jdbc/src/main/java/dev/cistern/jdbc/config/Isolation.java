@@ -29,7 +29,7 @@ enum Isolation {
     String name =
         text.toUpperCase(Locale.ROOT).replaceAll("[ -]", "_").replaceFirst("^TRANSACTION_", "");
     for (Isolation isolation : values()) {
-      if (name.equals(isolation.name()) || name.equals(Integer.toString(isolation.level))) {
+      if (name.equals(isolation.name()) || text.matches("\\+?0*" + isolation.level)) {
         return OptionalInt.of(isolation.level);
       }
     }

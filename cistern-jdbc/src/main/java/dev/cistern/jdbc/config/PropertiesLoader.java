@@ -1,9 +1,12 @@
 package dev.cistern.jdbc.config;
 
 import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Properties;
-import java.util.TreeMap;
+import java.util.TreeSet;
+import org.slf4j.LoggerFactory;
 
 /** Applies {@link Properties} in HikariCP's format to a data source. */
 public final class PropertiesLoader {
@@ -51,17 +54,23 @@ public final class PropertiesLoader {
       Map.Entry<String, Object> rival =
           seen.put(meaning.equals("url") ? "jdbcurl" : meaning, entry);
       if (rival != null && !rival.getValue().equals(value)) {
-        throw draft.invalid(
-            "%s and %s are one setting, with two values. Remove one."
-                .formatted(rival.getKey(), key));
+        String conflict =
+            String.join(" and ", new TreeSet<>(List.of(rival.getKey(), entry.getKey())))
+                + " are one setting, with two values.";
+        // HikariCP accepts a capital first letter, and starts with both.
+        if (!key.equalsIgnoreCase(rival.getKey())) {
+          throw draft.invalid(conflict + " Remove one.");
+        }
+        LoggerFactory.getLogger(PropertiesLoader.class)
+            .warn("{} That of {} is used. Remove one.", conflict, key);
       }
       bean.set(key, value);
     }
   }
 
-  /** Leaves out defaults, as HikariCP does. The order makes failures repeatable. */
+  /** Leaves out defaults and keeps the order, as HikariCP does. */
   private static Map<String, Object> entries(Properties properties) {
-    Map<String, Object> entries = new TreeMap<>();
+    Map<String, Object> entries = new LinkedHashMap<>();
     properties.forEach((key, value) -> entries.put(key.toString(), value));
     return entries;
   }

@@ -5,12 +5,20 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Turns the text of a properties file into a setter's argument. */
 final class Values {
+  private static final Logger log = LoggerFactory.getLogger(Values.class);
+  private static final Set<String> QUESTIONED = ConcurrentHashMap.newKeySet();
+  private static final Set<String> FLAGS_THAT_HIKARI_LACKS =
+      Set.of("failFast", "strictPooler", "requestBoundaries");
   private static final Pattern TIME = Pattern.compile("([-+]?\\d+)\\s*(ms|s|m|h|d)?");
   private static final Map<String, Long> MILLIS =
       Map.of("ms", 1L, "s", 1_000L, "m", 60_000L, "h", 3_600_000L, "d", 86_400_000L);
@@ -42,7 +50,7 @@ final class Values {
     } else if (type == Long.class) {
       return parse(setting, text, "milliseconds, or a time such as 30s or 10m", () -> millis(text));
     } else if (type == Boolean.class) {
-      return parse(setting, text, "true or false", () -> truth(text));
+      return parse(setting, text, "true or false", () -> truth(setting, text));
     } else if (type.isEnum()) {
       Object[] constants = type.getEnumConstants();
       return parse(
@@ -55,8 +63,8 @@ final class Values {
     try {
       return parser.get();
     } catch (IllegalArgumentException | ArithmeticException malformed) {
-      String shown = Secrets.isSecret(setting) ? Secrets.MASK : Spelling.quotable(text);
-      throw new IllegalArgumentException("%s is \"%s\". Use %s.".formatted(setting, shown, advice));
+      throw new IllegalArgumentException(
+          "%s is \"%s\". Use %s.".formatted(setting, shown(setting, text), advice));
     }
   }
 
@@ -69,13 +77,26 @@ final class Values {
     return Math.multiplyExact(Long.parseLong(time.group(1)), unit);
   }
 
-  /** HikariCP reads "yes" and "1" as false. They are refused, since neither reading is safe. */
-  private static boolean truth(String text) {
-    return switch (text.toLowerCase(Locale.ROOT)) {
-      case "true" -> true;
-      case "false", "no", "off", "0" -> false;
-      default -> throw new IllegalArgumentException();
-    };
+  /** HikariCP reads anything but "true" as false, and what ran on that must run alike here. */
+  private static boolean truth(String setting, String text) {
+    String word = text.toLowerCase(Locale.ROOT);
+    if (!word.matches("true|false|no|off|0")) {
+      if (FLAGS_THAT_HIKARI_LACKS.contains(setting)) {
+        throw new IllegalArgumentException();
+      }
+      // A driver's data source may be configured anew for each connect.
+      if (QUESTIONED.add(setting + "=" + shown(setting, text))) {
+        log.warn(
+            "{} is \"{}\", which is read as false, as HikariCP reads it. Write true or false.",
+            setting,
+            shown(setting, text));
+      }
+    }
+    return word.equals("true");
+  }
+
+  private static String shown(String setting, String text) {
+    return Secrets.isSecret(setting) ? Secrets.MASK : Spelling.quotable(text);
   }
 
   private static Object choose(String text, Object[] constants) {
