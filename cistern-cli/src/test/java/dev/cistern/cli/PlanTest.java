@@ -114,12 +114,28 @@ class PlanTest {
   @Test
   void pgBouncerRunsOnTheEmittedFile() {
     Database db = Postgres.shared().newDatabase();
-    String line = "plan --instances 400 --emit pgbouncer --listen-port ";
+    String line = "plan --instances 400 --idle-limit 350s --emit pgbouncer --listen-port ";
     try (PgBouncer pooler =
         PgBouncer.fromConfig(db, port -> Run.on(db, line + port).exits(0).out())) {
       assertThat(pooler.database().text("SELECT current_user")).isEqualTo(db.user());
       assertThat(pooler.log()).contains("max_client_conn: 4015").doesNotContain("ERROR");
     }
+  }
+
+  @Test
+  void theEmittedPoolerAdmitsOlderDriversAndKeepsWithinTheIdleLimit() {
+    assertThat(Run.of(PLAN + "--instances 9 --idle-limit 350s --emit pgbouncer").exits(0).out())
+        .contains(
+            "\nignore_startup_parameters = extra_float_digits\n", "\nserver_idle_timeout = 315");
+  }
+
+  @Test
+  void sharingIsNoAnswerToALoadBeyondTheServer() {
+    String line = PLAN + "--instances 100 --rate 5000 --hold 100ms";
+    Run emitted = Run.of(line + " --emit pgbouncer").exits(1);
+    assertThat(emitted.out()).isEmpty();
+    assertThat(emitted.err()).contains("the load needs 500 connections, against 85");
+    assertThat(Run.of(line).exits(1).out()).doesNotContain("fleetBudget");
   }
 
   private static int size(Run run) {

@@ -101,6 +101,11 @@ final class Deployment {
     return surge.endsWith("%") ? (scaledOut() * number + 99) / 100 : number;
   }
 
+  /** Returns whether a budget or a pooler could serve the fleet from this many connections. */
+  boolean fitsIfShared(int available) {
+    return available > 0 && busyConnections() <= available;
+  }
+
   /** Returns how many connections the load keeps in use on average; zero if it is not known. */
   double busyConnections() {
     return rate == null || hold == null

@@ -57,7 +57,7 @@ public final class PlanCommand implements Callable<Integer> {
     }
     Target target = database.isGiven() ? database.target() : null;
     Plan plan = new Planner(deployment, target == null ? null : limits(target)).plan();
-    if (emit == Settings.Format.PGBOUNCER && plan.available() > 0) {
+    if (emit == Settings.Format.PGBOUNCER && deployment.fitsIfShared(plan.available())) {
       // The pooler is what makes the fleet fit, so the plan's verdict does not apply.
       out.println(Settings.pgBouncer(plan, deployment, target, listenPort));
       return 0;

@@ -53,7 +53,7 @@ final class Planner {
 
     String problem = problem(size, share, needed, peak, available);
     boolean cramped = share < CRAMPED || size > share || needed > share;
-    boolean shareBudget = cramped && peak > 1 && available > 0;
+    boolean shareBudget = cramped && peak > 1 && fleet.fitsIfShared(available);
     if (shareBudget) {
       advice.add(
           format(
@@ -155,10 +155,15 @@ final class Planner {
     return (int) size;
   }
 
-  private static @Nullable String problem(
-      int size, int share, long needed, int peak, int available) {
+  private @Nullable String problem(int size, int share, long needed, int peak, int available) {
     if (available == 0) {
       return "the reserve takes every connection. Lower --reserve, or raise the server's limit.";
+    }
+    if (!fleet.fitsIfShared(available)) {
+      return format(
+          "the load needs %d connections, against %d available. Hold connections for less time, or"
+              + " raise the server's limit.",
+          (long) Math.ceil(fleet.busyConnections()), available);
     }
     if (size == 0) {
       return format(

@@ -7,6 +7,7 @@ import dev.cistern.cli.database.Target;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Properties;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
@@ -15,6 +16,7 @@ import org.postgresql.Driver;
 final class Settings {
   private static final int USUAL_POOL_SIZE = 10;
   private static final long USUAL_KEEPALIVE_MILLIS = 120_000;
+  private static final long POOLER_IDLE_MILLIS = 600_000; // PgBouncer's default.
 
   enum Format {
     SPRING,
@@ -68,18 +70,25 @@ final class Settings {
         ; One line for each user: "name" "password or SCRAM secret"
         auth_file = userlist.txt
         pool_mode = transaction
+        ; Older JDBC drivers send this at every login.
+        ignore_startup_parameters = extra_float_digits
         ; The process needs as many file descriptors, and one for each server connection.
         max_client_conn = %6$d
         default_pool_size = %3$d
         max_db_connections = %3$d
-        max_user_connections = %3$d\
+        max_user_connections = %3$d
+        server_idle_timeout = %7$d\
         """,
         plan.peakInstances(),
         poolSize,
         servers,
         server(target),
         listenPort,
-        (long) plan.peakInstances() * poolSize + fleet.reserve);
+        (long) plan.peakInstances() * poolSize + fleet.reserve,
+        Math.min(
+                POOLER_IDLE_MILLIS,
+                Objects.requireNonNullElse(plan.maxLifetimeMillis(), POOLER_IDLE_MILLIS))
+            / 1000);
   }
 
   private static String server(@Nullable Target target) {

@@ -21,6 +21,12 @@ public final class PoolerErrors {
       return error;
     }
     String name = refused.group(1);
+    if (name.equals("extra_float_digits")) {
+      return new SQLNonTransientConnectionException(
+          "The pooler refuses the start-up parameter extra_float_digits, which older drivers always send. Set ignore_startup_parameters = extra_float_digits in PgBouncer, or upgrade the driver.",
+          error.getSQLState(),
+          error);
+    }
     return new SQLNonTransientConnectionException(
         "The pooler refuses the start-up parameter %s%s. Remove it, and make it the role's default: ALTER ROLE ... SET %s = ..."
             .formatted(
