@@ -4,8 +4,10 @@ import dev.cistern.cli.bench.BenchCommand;
 import dev.cistern.cli.doctor.DoctorCommand;
 import dev.cistern.cli.plan.PlanCommand;
 import dev.cistern.cli.probe.ProbeCommand;
+import dev.cistern.jdbc.config.Secrets;
 import java.io.PrintWriter;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.ResourceBundle;
 import java.util.logging.LogManager;
@@ -53,7 +55,7 @@ public final class Main {
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .registerConverter(Duration.class, Durations::parse)
-        .setParameterExceptionHandler((mistake, arguments) -> explain(mistake))
+        .setParameterExceptionHandler((mistake, arguments) -> explain(mistake, arguments))
         .setExecutionExceptionHandler(
             (thrown, command, parsed) -> {
               if (thrown instanceof Failure failure) {
@@ -68,16 +70,14 @@ public final class Main {
     return ((Main) command.root().userObject()).environment;
   }
 
-  private static int explain(ParameterException mistake) {
+  private static int explain(ParameterException mistake, String[] arguments) {
     CommandLine command = mistake.getCommandLine();
     PrintWriter err = command.getErr();
     if (mistake instanceof UnmatchedArgumentException unmatched) {
-      // Only its leading word: the rest may be a password, or a URL that holds one.
-      String word = unmatched.getUnmatched().get(0).split("[=:]", 2)[0];
-      complain(command, "unknown option or argument '" + word + "'");
+      complain(command, describeStray(unmatched.getUnmatched().get(0), arguments, command));
       unmatched.printSuggestions(err);
     } else {
-      complain(command, String.valueOf(mistake.getMessage()));
+      complain(command, Secrets.maskUrl(String.valueOf(mistake.getMessage())));
     }
     if (command.getSubcommands().isEmpty()) {
       err.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
@@ -85,6 +85,20 @@ public final class Main {
       command.usage(err);
     }
     return Failure.EXIT_CODE;
+  }
+
+  /** Quotes only what names an option or a command: the rest may be a password. */
+  private static String describeStray(String stray, String[] arguments, CommandLine command) {
+    String word = stray.split("[=:]", 2)[0];
+    if (word.startsWith("-")) {
+      return "unknown option '" + word.replaceFirst("(?s)^(-[^-]).+", "$1") + "'";
+    }
+    if (!command.getSubcommands().isEmpty()) {
+      return "unknown command '" + word + "'";
+    }
+    return Text.format(
+        "argument %d belongs to no option. Put its option before it, and quote a value with spaces.",
+        List.of(arguments).lastIndexOf(stray) + 1);
   }
 
   private static int complain(CommandLine command, String message) {

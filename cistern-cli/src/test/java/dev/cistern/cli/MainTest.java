@@ -31,6 +31,20 @@ class MainTest {
       delimiter = '|',
       textBlock =
           """
+          doctor -phunter2                           | '-p'
+          doctor --user app hunter2                  | argument 4 belongs to no option
+          doctor --watch postgres://me:hunter2@db/x  | --watch
+          bench --sizes jdbc:x:db?password=hunter2   | --sizes
+          """)
+  void aMisplacedPasswordIsNotRepeated(String line, String hint) {
+    assertThat(Run.of(line).exits(2).err()).contains(hint).doesNotContain("hunter2");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
           --url jdbc:postgresql://127.0.0.1:PORT/x?password=hunter2 | refused
           --url jdbc:postgresql://127.0.0.1:none/x?password=hunter2 | jdbc:postgresql://host:5432
           --url postgres://me:hunter2@127.0.0.1:PORT/x              | refused

@@ -86,7 +86,7 @@ final class Load {
       NANOSECONDS.sleep(Math.min(PROGRESS_NANOS, duration.toNanos() - elapsed));
       Exception thrown = failure;
       if (thrown != null && succeeded.sum() == 0) {
-        throw workload.target().explain(thrown);
+        throw workload.explain(thrown);
       }
       elapsed = System.nanoTime() - start;
       progress.accept((succeeded.sum() - before) * 1e9 / elapsed);

@@ -1,5 +1,6 @@
 package dev.cistern.cli.bench;
 
+import static dev.cistern.cli.Text.count;
 import static dev.cistern.cli.Text.format;
 
 import dev.cistern.cli.Failure;
@@ -51,7 +52,13 @@ record Outcome(
           format(" (%.1fx that without a pool)", chosen.throughput() / unpooled.throughput());
     }
     List<String> all = new ArrayList<>(notes);
-    if (chosen.equals(results.get(results.size() - 1))) {
+    if (chosen.size() > threads) {
+      all.add(
+          format(
+              "%s at most %s, so larger sizes differ only by chance. Raise --threads.",
+              threads == 1 ? "1 thread uses" : threads + " threads use",
+              count(threads, "connection")));
+    } else if (chosen.equals(results.get(results.size() - 1))) {
       all.add(
           "That is the largest size tried, so a larger one may do better. Try more --sizes"
               + (chosen.size() >= threads ? " and --threads." : "."));

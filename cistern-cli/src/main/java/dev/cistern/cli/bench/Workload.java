@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +31,7 @@ record Workload(Target target, List<String> statements, Duration hold, boolean w
           "(?is)(?:[\\s(]|--[^\\r\\n]*+|/\\*(?![!M])(?>.*?\\*/))*+"
               + "(?:select|with|values|table|show|explain)\\b[^;]*+[;\\s]*+");
   private static final Pattern WRITES_A_FILE = Pattern.compile("(?i)\\b(?:out|dump)file\\b");
+  private static final Pattern LITERAL = Pattern.compile("'((?:[^']|'')*+)'");
 
   Workload {
     for (String sql : statements) {
@@ -58,6 +60,18 @@ record Workload(Target target, List<String> statements, Duration hold, boolean w
     if (!writes) {
       connection.rollback();
     }
+  }
+
+  /** Explains a failed operation without the statements' literals, which a database may quote. */
+  Failure explain(Exception thrown) {
+    return target.explain(
+        thrown,
+        statements.stream()
+            .flatMap(sql -> LITERAL.matcher(sql).results())
+            .map(literal -> literal.group(1))
+            .flatMap(text -> Stream.of(text, text.replace("''", "'")))
+            .filter(text -> text.length() > 2) // Hiding a ' ' or a '1' would shred the message.
+            .toList());
   }
 
   /** Opens a connection outside any pool. */

@@ -1,46 +1,63 @@
 package dev.cistern.cli.database;
 
 import dev.cistern.cli.Failure;
-import java.net.URI;
-import java.net.URISyntaxException;
-import java.util.ArrayList;
+import dev.cistern.jdbc.config.Secrets;
+import java.net.URLDecoder;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A JDBC URL and a login. It knows which parts of them are secret. */
 public record Address(String url, @Nullable String user, @Nullable String password) {
-  private static final Pattern SECRET =
-      Pattern.compile("(?i)(?:password|pwd|secret|token)\\w*=([^&;]+)|[:/]([^:/?;]+)@");
+  private static final Pattern SERVER_URL =
+      Pattern.compile(
+          "(?is)(?<jdbc>jdbc:)?(?<scheme>postgres|postgresql|mariadb|mysql)://"
+              + "(?<place>.*?)(?<parameters>\\?[\\w.-]+=.*)?");
+
+  /**
+   * People paste passwords without escaping them, so a login lasts to the last "@". Ending it early
+   * would take the rest for a host, and show it. After a port, an "@" is in the database's name.
+   */
+  private static final Pattern LOGIN =
+      Pattern.compile("(?s)(?<user>[^:/?\\[(]*)(?::(?!\\d{1,5}[/,])(?<password>.*))?@");
 
   /** Accepts a JDBC URL, or the {@code postgres://user:password@host/name} of other tools. */
   static Address parse(String text) {
     String url = text.strip();
-    if (url.startsWith("jdbc:")) {
-      return new Address(url, null, null);
-    }
-    try {
-      URI uri = new URI(url);
-      String driver =
-          switch (String.valueOf(uri.getScheme()).toLowerCase(Locale.ROOT)) {
-            case "postgres", "postgresql" -> "postgresql";
-            case "mariadb", "mysql" -> "mariadb";
-            default -> "";
-          };
-      if (!driver.isEmpty() && uri.getHost() != null) {
-        String[] login = Objects.requireNonNullElse(uri.getUserInfo(), "").split(":", 2);
-        return new Address(
-            "jdbc:" + driver + url.substring(url.indexOf(':')).replaceFirst("//[^/]*@", "//"),
-            login[0].isEmpty() ? null : login[0],
-            login.length == 2 ? login[1] : null);
+    Matcher parts = SERVER_URL.matcher(url);
+    if (!parts.matches()) {
+      if (url.startsWith("jdbc:")) {
+        return new Address(url, null, null);
       }
-    } catch (URISyntaxException notAUrl) {
-      // Its message quotes the URL, so the one below stands in for it.
+      throw new Failure(
+          "--url is not a database URL. Write it like jdbc:postgresql://host:5432/name.");
     }
-    throw new Failure(
-        "--url is not a database URL. Write it like jdbc:postgresql://host:5432/name.");
+    String place = parts.group("place");
+    String user = null;
+    String password = null;
+    Matcher login = LOGIN.matcher(place);
+    if (login.lookingAt()) {
+      user = login.group("user").isEmpty() ? null : decode(login.group("user"));
+      password = login.group("password") == null ? null : decode(login.group("password"));
+      place = place.substring(login.end());
+    }
+    String driver = parts.group("scheme").toLowerCase(Locale.ROOT);
+    if (parts.group("jdbc") == null) {
+      driver = driver.startsWith("postgres") ? "postgresql" : "mariadb";
+      place += place.contains("/") ? "" : "/";
+    }
+    String parameters = Objects.requireNonNullElse(parts.group("parameters"), "");
+    return new Address("jdbc:" + driver + "://" + place + parameters, user, password);
+  }
+
+  /** A plus sign, and a percent sign that starts no escape, stand for themselves. */
+  private static String decode(String text) {
+    return URLDecoder.decode(
+        text.replaceAll("%(?!\\p{XDigit}{2})", "%25").replace("+", "%2B"), StandardCharsets.UTF_8);
   }
 
   /** Returns the word after {@code jdbc:}. */
@@ -50,25 +67,15 @@ public record Address(String url, @Nullable String user, @Nullable String passwo
 
   /** Returns the text without this address's secrets. */
   public String mask(String text) {
-    List<String> secrets = new ArrayList<>();
-    SECRET
-        .matcher(url)
-        .results()
-        .forEach(found -> secrets.add(Objects.requireNonNullElse(found.group(1), found.group(2))));
-    if (password != null && !password.isEmpty()) {
-      secrets.add(password);
-    }
-    String masked = text.replace(url, toString());
-    for (String secret : secrets) {
-      masked = masked.replaceAll("(?<!\\w)" + Pattern.quote(secret) + "(?!\\w)", "***");
-    }
-    return masked;
+    return Secrets.maskIn(
+        text.replace(url, toString()), url, password == null ? List.of() : List.of(password));
   }
 
   /** Returns the URL without its login and parameters. */
   @Override
   public String toString() {
-    return url.replaceFirst("(?<=//)[^/=]*@|(?<=:)[^:/]+/[^:/?;]*(?=@)", "")
+    return Secrets.maskUrl(url)
+        .replaceFirst("(?<=//)[^/=]*@|(?<=:)[^:/]+/[^:/?;]*(?=@)", "")
         .replaceFirst("(?is)[?;(].*|:\\w*password=.*", "");
   }
 }

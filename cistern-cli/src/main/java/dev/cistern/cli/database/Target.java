@@ -4,12 +4,14 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.cistern.cli.Durations;
 import dev.cistern.cli.Failure;
+import dev.cistern.jdbc.config.Secrets;
 import java.io.Console;
 import java.net.UnknownHostException;
 import java.sql.Connection;
 import java.sql.Driver;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.Properties;
 import java.util.concurrent.ExecutionException;
@@ -110,6 +112,11 @@ public final class Target {
 
   /** Turns what the driver threw into one line that holds no secret. */
   public Failure explain(Throwable thrown) {
+    return explain(thrown, List.of());
+  }
+
+  /** The same, also without these texts. */
+  public Failure explain(Throwable thrown, List<String> hidden) {
     String reason = Objects.requireNonNullElse(thrown.getMessage(), thrown.toString());
     String fix = "";
     if (thrown instanceof SQLException e && isBadLogin(e)) {
@@ -117,7 +124,8 @@ public final class Target {
     } else if (thrown.getCause() instanceof UnknownHostException) {
       fix = " The host's name is unknown.";
     }
-    String firstLine = address.mask(reason).lines().findFirst().orElse("");
+    String firstLine =
+        Secrets.maskIn(address.mask(reason), "", hidden).lines().findFirst().orElse("");
     return new Failure("%s: %s.%s", address, firstLine.replaceFirst("[.:\\s]+$", ""), fix);
   }
 

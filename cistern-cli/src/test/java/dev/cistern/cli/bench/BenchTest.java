@@ -35,6 +35,21 @@ class BenchTest {
   }
 
   @Test
+  void saysThatASizeAboveTheThreadsWonByChance() {
+    assertThat(Outcome.of("", 2, at(0, 9), List.of(at(2, 900), at(8, 1000)), List.of()).notes())
+        .singleElement()
+        .asString()
+        .contains("2 threads use at most 2 connections");
+  }
+
+  @Test
+  void aFailedStatementIsExplainedWithoutItsLiterals() {
+    assertThat(Run.of(QUICK, "--sql", "SELECT CAST('hunter2' AS INT)").failure())
+        .contains("conversion")
+        .doesNotContain("hunter2");
+  }
+
+  @Test
   void runsOnTheEmbeddedDatabaseByDefault() {
     Run run = Run.of("bench --threads 3 --duration 0.15").exits(0);
     assertThat(run.out()).contains("H2", "no pool", "Recommended pool size");

@@ -40,6 +40,11 @@ public final class Secrets {
     return hide(url, locate(url));
   }
 
+  /** Returns the message without the URL's secrets and the others, or pieces of the former. */
+  public static String maskIn(String message, String url, Collection<String> others) {
+    return in(url, Map.of()).and(others).hideIn(message);
+  }
+
   static boolean isSecret(String name) {
     return SECRET_NAME.matcher(name).find();
   }
