@@ -1,9 +1,13 @@
 package dev.cistern.spring;
 
+import dev.cistern.jdbc.CisternDataSource;
+import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.jdbc.DataSourceUnwrapper;
@@ -46,6 +50,19 @@ public final class CisternJdbcAutoConfiguration {
       Environment environment,
       CisternProperties properties) {
     return new HealthTree(sources, metadata, environment, properties.healthTimeout());
+  }
+
+  /** Many applications name HikariCP here, and would take the starter for working. */
+  @Bean
+  @ConditionalOnProperty("spring.datasource.type")
+  SmartInitializingSingleton cisternTypeNotice(DataSources sources, Environment environment) {
+    String type = environment.getProperty("spring.datasource.type");
+    return () -> {
+      if (!CisternDataSource.class.getName().equals(type) && sources.cisterns().isEmpty()) {
+        LoggerFactory.getLogger(CisternJdbcAutoConfiguration.class)
+            .info("spring.datasource.type is {}. Remove that property to use Cistern.", type);
+      }
+    };
   }
 
   @Bean

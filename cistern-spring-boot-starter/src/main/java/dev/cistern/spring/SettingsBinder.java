@@ -1,10 +1,11 @@
 package dev.cistern.spring;
 
 import dev.cistern.jdbc.CisternDataSource;
+import java.beans.PropertyDescriptor;
 import java.sql.Connection;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Properties;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.BeanUtils;
@@ -12,6 +13,7 @@ import org.springframework.boot.context.properties.bind.BindContext;
 import org.springframework.boot.context.properties.bind.BindHandler;
 import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
 import org.springframework.boot.context.properties.bind.PropertySourcesPlaceholdersResolver;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName.Form;
@@ -30,6 +32,24 @@ final class SettingsBinder {
   private static final ConfigurationPropertyName CISTERN =
       ConfigurationPropertyName.of("spring.datasource.cistern");
   private static final int SETTING = CISTERN.getNumberOfElements();
+
+  /**
+   * HikariCP ignores any other key under its prefix. Were such a key to take effect here, a
+   * forgotten {@code url} could send the application to another database.
+   */
+  private static final Set<String> SETTINGS_OF_HIKARI =
+      Set.of(
+          """
+          allowpoolsuspension autocommit catalog connectioninitsql connectiontestquery
+          connectiontimeout credentials credentialsprovider credentialsproviderclassname datasource
+          datasourceclassname datasourcejndi datasourceproperties driverclassname
+          exceptionoverrideclassname healthcheckproperties healthcheckregistry idletimeout
+          initializationfailtimeout isolateinternalqueries jdbcurl keepalivetime
+          leakdetectionthreshold logintimeout logwriter maximumpoolsize maxlifetime metricregistry
+          minimumidle password poolname readonly registermbeans scheduledexecutor schema
+          threadfactory transactionisolation username validationtimeout
+          """
+              .split("\\s+"));
 
   private final Iterable<ConfigurationPropertySource> sources;
   private final Binder binder;
@@ -51,44 +71,64 @@ final class SettingsBinder {
           names.stream().filter(prefix::isAncestorOf).forEach(SettingsBinder::check);
         }
       }
-      binder.bind(prefix, Bindable.ofInstance(target), new NoBorrowing());
+      binder.bind(prefix, Bindable.ofInstance(target), new OnlySettings());
     }
   }
 
   private static void check(ConfigurationPropertyName name) {
-    String setting = name.getElement(SETTING, Form.UNIFORM);
-    boolean known =
-        Arrays.stream(BeanUtils.getPropertyDescriptors(CisternDataSource.class))
-            .anyMatch(
-                each -> each.getWriteMethod() != null && each.getName().equalsIgnoreCase(setting));
-    if (known) {
+    String problem = problemWith(name);
+    if (problem == null) {
       return;
+    }
+    if (CISTERN.isAncestorOf(name)) {
+      throw new IllegalArgumentException(name + ": " + problem);
+    }
+    // With HikariCP the application starts in spite of such a key.
+    LoggerFactory.getLogger(SettingsBinder.class).warn("{} is ignored. {}", name, problem);
+  }
+
+  private static @Nullable String problemWith(ConfigurationPropertyName name) {
+    String setting = name.getElement(SETTING, Form.UNIFORM);
+    if (setting.equals("datasource") && name.getNumberOfElements() > SETTING + 1) {
+      return "A property of the driver is written data-source-properties.%s."
+          .formatted(name.getLastElement(Form.ORIGINAL));
+    }
+    for (PropertyDescriptor known : BeanUtils.getPropertyDescriptors(CisternDataSource.class)) {
+      if (known.getWriteMethod() != null && known.getName().equalsIgnoreCase(setting)) {
+        return isUnknownToHikari(name)
+            ? "HikariCP has no such setting. For Cistern's, write %s.%s."
+                .formatted(CISTERN, DataObjectPropertyName.toDashedForm(known.getName()))
+            : null;
+      }
     }
     // The data source's own refusal names the nearest setting, or what replaces this one.
     Properties alone = new Properties();
     alone.put(name.getElement(SETTING, Form.ORIGINAL), "");
     try {
       new CisternDataSource(alone).close();
+      return null;
     } catch (IllegalArgumentException refusal) {
-      if (CISTERN.isAncestorOf(name)) {
-        throw new IllegalArgumentException(name + ": " + refusal.getMessage());
-      }
-      // With HikariCP the application starts in spite of such a key.
-      LoggerFactory.getLogger(SettingsBinder.class)
-          .warn("{} is ignored. {}", name, refusal.getMessage());
+      return refusal.getMessage();
     }
   }
 
+  private static boolean isUnknownToHikari(ConfigurationPropertyName name) {
+    return HIKARI.isAncestorOf(name)
+        && !SETTINGS_OF_HIKARI.contains(name.getElement(SETTING, Form.UNIFORM));
+  }
+
   /**
-   * The variable {@code ..._CONNECTION_TIMEOUT} also reads as the timeout of a property
-   * "connection", whose getter would start the pool.
+   * Skips what HikariCP would ignore. The variable {@code ..._CONNECTION_TIMEOUT} also reads as the
+   * timeout of a property "connection", whose getter would start the pool.
    */
-  private static final class NoBorrowing implements BindHandler {
+  private static final class OnlySettings implements BindHandler {
     @Override
     @SuppressWarnings("NullAway") // Null skips the property, as Spring documents.
     public <T> @Nullable Bindable<T> onStart(
         ConfigurationPropertyName name, Bindable<T> target, BindContext context) {
-      return target.getType().toClass() == Connection.class ? null : target;
+      return target.getType().toClass() == Connection.class || isUnknownToHikari(name)
+          ? null
+          : target;
     }
   }
 }

@@ -10,15 +10,23 @@ import dev.cistern.jdbc.CredentialsProvider;
 import dev.cistern.jdbc.SessionReset;
 import dev.cistern.testbed.Database;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.lang.reflect.Field;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.springframework.beans.BeanUtils;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.jdbc.DataSourceBuilder;
 import org.springframework.boot.test.system.CapturedOutput;
@@ -88,6 +96,47 @@ class DataSourceTest {
   }
 
   @Test
+  void aKeyThatHikariIgnoresDoesNotComeToLife(CapturedOutput output) {
+    try (App app =
+        App.with(
+                "spring.datasource.url=jdbc:h2:mem:current",
+                "spring.datasource.hikari.url=jdbc:h2:mem:forgotten",
+                "spring.datasource.hikari.statementTimeout=30",
+                "spring.datasource.hikari.dataSource.cachePrepStmts=true",
+                "spring.datasource.hikari.health-check-properties.expected99thPercentileMs=10")
+            .variables(Map.of("SPRING_DATASOURCE_HIKARI_CONNECT_TIMEOUT", "5"))
+            .start()) {
+      assertThat(app.pool())
+          .returns("jdbc:h2:mem:current", CisternDataSource::getJdbcUrl)
+          .returns(0L, CisternDataSource::getStatementTimeout)
+          .returns(30_000L, CisternDataSource::getConnectTimeout);
+      assertThat(output)
+          .contains(
+              "hikari.url is ignored",
+              "spring.datasource.cistern.statement-timeout",
+              "data-source-properties.cachePrepStmts");
+    }
+  }
+
+  @Test
+  void exactlyTheSettingsThatBothPoolsHaveApplyUnderHikarisPrefix() throws Exception {
+    List<String> shared = settingsOf(Class.forName("com.zaxxer.hikari.HikariDataSource"));
+    shared.retainAll(settingsOf(CisternDataSource.class));
+    Field applied =
+        Class.forName("dev.cistern.spring.SettingsBinder").getDeclaredField("SETTINGS_OF_HIKARI");
+    applied.setAccessible(true);
+
+    assertThat(applied.get(null)).isEqualTo(Set.copyOf(shared));
+  }
+
+  private static List<String> settingsOf(Class<?> pool) {
+    return Arrays.stream(BeanUtils.getPropertyDescriptors(pool))
+        .filter(property -> property.getWriteMethod() != null)
+        .map(property -> property.getName().toLowerCase(Locale.ROOT))
+        .collect(Collectors.toCollection(ArrayList::new));
+  }
+
+  @Test
   void environmentVariablesBindWithoutStartingThePool() {
     Map<String, Object> variables =
         Map.of(
@@ -150,10 +199,11 @@ class DataSourceTest {
   }
 
   @Test
-  void backsOffForAnotherTypeOrAnExclusion() {
+  void backsOffForAnotherTypeOrAnExclusion(CapturedOutput output) {
     try (App app = App.with("spring.datasource.type=com.zaxxer.hikari.HikariDataSource").start()) {
       assertThat(app.bean(DataSource.class).getClass().getSimpleName())
           .isEqualTo("HikariDataSource");
+      assertThat(output).contains("Remove that property to use Cistern");
     }
     try (App app = App.with("spring.autoconfigure.exclude=" + Version.DATA_SOURCE).start()) {
       assertThat(app.context().getBeansOfType(DataSource.class)).isEmpty();
