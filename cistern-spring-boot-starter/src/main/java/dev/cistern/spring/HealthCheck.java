@@ -48,7 +48,7 @@ final class HealthCheck {
       PoolStats after = source.stats();
       boolean capped =
           before.idle() == 0 && after.inUse() > 0 && (!after.failing() || isServerFull(refused));
-      return capped || isSaturated(after)
+      return capped || isSaturated(after) || awaitsItsTurn(refused)
           ? result("saturated", null)
           : result("unreachable", refused);
     }
@@ -75,6 +75,11 @@ final class HealthCheck {
     return stats.idle() == 0
         && stats.inUse() > 0
         && (stats.inUse() >= stats.maxSize() || (stats.waiting() > 0 && !stats.failing()));
+  }
+
+  /** A pool in a full fleet may hold nothing for a while, though the database answers it. */
+  private static boolean awaitsItsTurn(SQLException refused) {
+    return String.valueOf(refused.getMessage()).contains("\nThe pool is waiting for its turn");
   }
 
   /** PostgreSQL's and MySQL's "too many connections". */

@@ -25,6 +25,7 @@ final class Entrance {
   private static final long SLOW_ATTEMPT = MILLISECONDS.toNanos(3000);
 
   private long opensAt;
+  private long enteredAt;
   private long pause = FIRST_PAUSE;
   private boolean underWay;
 
@@ -41,6 +42,7 @@ final class Entrance {
     long left = opensAt - now;
     if (left <= 0) {
       opensAt = now + SLOW_ATTEMPT;
+      enteredAt = underWay ? enteredAt : now;
       underWay = true;
     }
     return Math.max(0, left);
@@ -49,6 +51,11 @@ final class Entrance {
   /** Returns whether an attempt has yet to end. */
   synchronized boolean isUnderWay() {
     return underWay;
+  }
+
+  /** Returns whether attempts have gone unanswered for long. */
+  synchronized boolean hasStalled(long now) {
+    return underWay && now - enteredAt >= SLOW_ATTEMPT;
   }
 
   /** The attempt got a permit, or failed in a way from which the engine backs off by itself. */

@@ -94,7 +94,8 @@ public final class Member implements Lifecycle<Session> {
     int held = holdings.count();
     Balancer running = balancer;
     SQLException refused = refusal;
-    if (held == 0 && refused != null) {
+    // The starter's health check knows these words. A stalled login may be an outage instead.
+    if (held == 0 && refused != null && !entrance.hasStalled(System.nanoTime())) {
       return "\nThe pool is waiting for its turn: %s. Raise fleetBudget, or run fewer instances."
           .formatted(refused.getMessage());
     }
@@ -243,6 +244,7 @@ public final class Member implements Lifecycle<Session> {
   }
 
   void gaveWay(long now) {
+    refusal = new Membership.Refusal("it has given its last permit to another pool");
     entrance.gaveWay(now);
   }
 }

@@ -3,12 +3,15 @@ package dev.cistern.spring.it;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.cistern.jdbc.CisternDataSource;
+import dev.cistern.jdbc.Credentials;
 import dev.cistern.spring.it.App.Answer;
 import dev.cistern.testbed.Database;
 import dev.cistern.testbed.Postgres;
 import dev.cistern.testbed.Relay;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -60,6 +63,31 @@ class HealthTest {
     assertThat(health.body())
         .contains("\"DOWN\"", "\"state\":\"unreachable\"")
         .doesNotContain(database.password());
+  }
+
+  @Test
+  @SuppressWarnings("try")
+  void isUpWhileItWaitsForItsTurnInAFleet() throws SQLException {
+    Database shared = Postgres.shared().newDatabase();
+    try (App waiting =
+            App.with(
+                    "spring.datasource.cistern.fleet-name=turns",
+                    "spring.datasource.cistern.fleet-budget=1",
+                    "cistern.health-timeout=200ms")
+                .on(shared)
+                .start();
+        CisternDataSource other = new CisternDataSource()) {
+      other.setJdbcUrl(shared.url());
+      other.setCredentials(Credentials.of(shared.user(), shared.password()));
+      other.setFleetName("turns");
+      other.setFleetBudget(1);
+      try (Connection onlyPermit = other.getConnection()) {
+        await()
+            .atMost(Duration.ofSeconds(20))
+            .untilAsserted(
+                () -> assertThat(Version.health(waiting, "db")).contains("UP", "state=saturated"));
+      }
+    }
   }
 
   @Test
