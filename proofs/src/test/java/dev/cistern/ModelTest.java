@@ -38,7 +38,7 @@ class ModelTest {
           }
           world.finish();
         };
-    model.run(); // Loads the classes.
+    loadClasses(model);
     Random seeds = new Random(Long.getLong("seed", 1));
     RandomnessProvider choices =
         () ->
@@ -53,6 +53,21 @@ class ModelTest {
         false,
         TimelineCoverageType.NONE,
         config -> Unit.INSTANCE);
+  }
+
+  /**
+   * Loading under Fray would add steps to the first interleaving. This run's outcome is ignored.
+   */
+  private static void loadClasses(Runnable model) {
+    Thread loader = new Thread(model);
+    loader.setDaemon(true);
+    loader.setUncaughtExceptionHandler((thread, failure) -> {});
+    loader.start();
+    try {
+      loader.join(3000);
+    } catch (InterruptedException e) {
+      throw new AssertionError(e);
+    }
   }
 
   @Test
@@ -94,6 +109,25 @@ class ModelTest {
           world.start(() -> world.own(pool.borrow()));
           world.start(() -> world.own(pool.borrow()));
           world.start(() -> held.forEach(Lease::close));
+          world.join();
+        });
+  }
+
+  @Test
+  void exhaustedPoolHandsEveryReturnOn() {
+    check(
+        2,
+        world -> {
+          Pool<Thing> pool = world.pool(2).build();
+          List<Lease<Thing>> held = World.holdHot(pool, 2);
+          world.start(() -> world.useOnce(pool));
+          world.start(() -> world.own(pool.borrow()));
+          world.start(
+              () -> {
+                world.clock.advance(Duration.ofMillis(5));
+                held.forEach(Lease::close);
+                world.useOnce(pool);
+              });
           world.join();
         });
   }
