@@ -56,6 +56,10 @@ final class Calls<T> {
     }
   }
 
+  boolean isEmpty() {
+    return running.isEmpty();
+  }
+
   int count(Predicate<Call> which) {
     int count = 0;
     for (int i = 0; i < running.size(); i++) {

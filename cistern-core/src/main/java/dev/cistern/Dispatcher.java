@@ -10,6 +10,9 @@ import dev.cistern.time.Nanos;
  * <p>Running threads may take a slot ahead of the queue, which keeps throughput high when holds are
  * shorter than a context switch. Once the oldest waiter has waited a millisecond, slots are handed
  * to it directly, which bounds every wait.
+ *
+ * <p>A look at the whole pool is skipped in one state, so that a long queue costs the same in a
+ * pool of any size: see {@link #isExhausted}.
  */
 final class Dispatcher<T> {
   private static final long HAND_OFF_AFTER = Nanos.MILLI;
@@ -22,6 +25,9 @@ final class Dispatcher<T> {
   /** How many threads are in awaitReady. */
   int awaitingReady;
 
+  /** The last dispatch found the pool full, and nothing in it idle or under way. */
+  private boolean allLent;
+
   Dispatcher(Engine<T> engine) {
     this.engine = engine;
   }
@@ -33,12 +39,37 @@ final class Dispatcher<T> {
       engine.inspections.serve();
       serve(now);
     }
+    allLent = engine.isLending() && engine.share == null && !engine.inspections.isPending();
     int fresh = tidy(now);
     if (engine.isLending()) {
       hunger = provision(fresh, now);
     }
     if (engine.share != null) {
       engine.share.setHunger(hunger, engine.places() + engine.calls.extras());
+    }
+    allLent &= engine.slots.size() == engine.settings.maxSize() && engine.calls.isEmpty();
+  }
+
+  /**
+   * Returns whether only a return can serve anyone. The head has slept since a dispatch found all
+   * slots lent, so whoever has made one idle since then is on the way here. A newcomer need only
+   * queue, and a returner need only see to its own slot.
+   */
+  boolean isExhausted() {
+    return allLent && engine.waiters.isAsleep();
+  }
+
+  /** Does what follows from the return of this slot. */
+  void returned(Slot<T> slot, long now) {
+    Borrower<T> head = engine.waiters.head();
+    boolean handedOn =
+        isExhausted()
+            && head != null
+            && now - head.queuedAt >= HAND_OFF_AFTER
+            && engine.isFresh(slot, now)
+            && grant(head, slot, slot.word, /* proven= */ false);
+    if (!handedOn) {
+      dispatch(now);
     }
   }
 
@@ -102,6 +133,7 @@ final class Dispatcher<T> {
       if (Slot.state(word) != Slot.IDLE) {
         continue;
       }
+      allLent = false;
       if (Slot.has(word, Slot.RETIRE)) {
         engine.disposer.destroy(slot, Slot.IDLE, slot.retireReason);
       } else if (slot.lifeLeft(settings, now) <= 0) {
@@ -129,7 +161,9 @@ final class Dispatcher<T> {
     Calls<T> calls = engine.calls;
     int waiting = engine.waiters.size();
     int opening = calls.prompt(Kind.OPEN, now);
-    checkStale(waiting - fresh - opening - calls.prompt(Kind.CHECK, now), now);
+    if (!allLent) {
+      checkStale(waiting - fresh - opening - calls.prompt(Kind.CHECK, now), now);
+    }
 
     // When one check stalls the others probably will, so none of them counts as supply.
     int checking = calls.slow(Kind.CHECK, now) > 0 ? 0 : calls.prompt(Kind.CHECK, now);

@@ -97,10 +97,15 @@ final class Engine<T> {
     lock.run(
         () -> {
           change.run();
-          long now = scheduler.nanoTime();
-          dispatcher.dispatch(now);
-          sweeper.keepTicking(now);
+          followUp();
         });
+  }
+
+  /** Does whatever follows from a change. Needs the lock. */
+  void followUp() {
+    long now = scheduler.nanoTime();
+    dispatcher.dispatch(now);
+    sweeper.keepTicking(now);
   }
 
   void dispatch() {

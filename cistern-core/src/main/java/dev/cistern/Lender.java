@@ -102,7 +102,8 @@ final class Lender<T> {
         return borrower;
       }
       borrower.slot = null;
-    } else {
+    } else if (!engine.waiters.isAsleep()) {
+      // While the head sleeps, whatever is idle is already on its way to the queue.
       engine.slots.claimFor(borrower);
     }
     while (borrower.slot != null || engine.queue.await(borrower, maxWait, explain)) {

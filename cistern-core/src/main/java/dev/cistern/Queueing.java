@@ -30,7 +30,7 @@ final class Queueing<T> {
     long untilLimit = Nanos.left(limit, borrower.queuedAt, now);
     long patience = Math.min(untilLimit, untilDeadline);
 
-    engine.change(() -> join(borrower, again));
+    engine.lock.run(() -> join(borrower, again));
     Diagnosis.Scene scene = null;
     try {
       park(borrower, patience, now);
@@ -80,6 +80,8 @@ final class Queueing<T> {
   }
 
   private void join(Borrower<T> borrower, boolean again) {
+    // One who has had a slot and given it up relies on the dispatcher to see to it.
+    boolean onlyWaits = borrower.lease == Slot.NONE && engine.dispatcher.isExhausted();
     Reason refusal = refusal();
     if (refusal == null && !again && isFull()) {
       refusal = Reason.QUEUE_FULL;
@@ -89,6 +91,9 @@ final class Queueing<T> {
     } else {
       borrower.refusal = refusal;
       borrower.answered = true;
+    }
+    if (!onlyWaits) {
+      engine.followUp();
     }
   }
 

@@ -24,7 +24,7 @@ final class Returns<T> {
     if (resets || !slot.releaseUnflagged(lease)) {
       releaseInSteps(slot, lease);
     } else if (waiters.isAsleep()) {
-      engine.dispatch();
+      passOn(slot);
     }
   }
 
@@ -74,9 +74,18 @@ final class Returns<T> {
     } else {
       long word = slot.move(Slot.RETURNING, Slot.IDLE, Slot.TIMED | Slot.LONG_HOLD);
       if (Slot.has(word, Slot.SUSPECT | Slot.RETIRE) || waiters.isAsleep()) {
-        engine.dispatch();
+        passOn(slot);
       }
     }
+  }
+
+  private void passOn(Slot<T> slot) {
+    engine.lock.run(
+        () -> {
+          long now = engine.scheduler.nanoTime();
+          engine.dispatcher.returned(slot, now);
+          engine.sweeper.keepTicking(now);
+        });
   }
 
   private void noteEnd(Slot<T> slot, long before) {
