@@ -8,6 +8,7 @@ import dev.cistern.time.Nanos;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
@@ -190,12 +191,16 @@ final class Diagnosis<T> {
               .formatted(noun, raise));
     } else if (scene.leaked > 0 && 2 * scene.leaked >= held) {
       return new Verdict(
-          "Likely a leak: %d of them are held long past their use, or by code that has ended."
-              .formatted(scene.leaked),
+          "Likely a leak: %d of them %s held long past %s use, or by code that has ended."
+              .formatted(
+                  scene.leaked,
+                  scene.leaked == 1 ? "is" : "are",
+                  scene.leaked == 1 ? "its" : "their"),
           settings.terms().leakAdvice());
     } else if (scene.medianHeld < (waited > Nanos.MILLI ? waited : Nanos.SECOND)) {
       return new Verdict(
-          "Likely too small a pool for the load: each %s is held only briefly.".formatted(noun),
+          "Likely too small a %s for the load: each %s is held only briefly."
+              .formatted(settings.terms().kind().toLowerCase(Locale.ROOT), noun),
           "Shed load, or %s if the server has room.".formatted(raise));
     } else if (engine.knowsBusy && 2 * scene.busy < held) {
       return new Verdict(

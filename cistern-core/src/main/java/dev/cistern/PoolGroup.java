@@ -50,6 +50,7 @@ public final class PoolGroup {
       member.lock.read(() -> sums.add(member));
     }
     long borrows = borrowsOfClosed + sums.borrows;
+    WaitTimes.Summary waited = waits.summary(borrows);
     return PoolStats.builder()
         .inUse(sums.inUse)
         .idle(sums.idle)
@@ -64,9 +65,9 @@ public final class PoolGroup {
         .leaks(leaks.get())
         .created(created.get())
         .destroyed(destroyed.get())
-        .waitP50(waits.quantile(0.5, borrows))
-        .waitP99(waits.quantile(0.99, borrows))
-        .waitMax(waits.quantile(1, borrows))
+        .waitP50(waited.p50())
+        .waitP99(waited.p99())
+        .waitMax(waited.max())
         .build();
   }
 

@@ -30,7 +30,8 @@ class BulkheadTest {
       assertThat(refusal.reason()).isEqualTo(Reason.QUEUE_FULL);
       assertThat(refusal)
           .hasMessageStartingWith("Bulkhead \"reports\" has no place free")
-          .hasMessageContaining("BulkheadTest.");
+          .hasMessageContaining("BulkheadTest.")
+          .hasMessageNotContaining("pool");
       assertThat(bulkhead.stats())
           .extracting(PoolStats::inUse, PoolStats::borrows, PoolStats::timeouts)
           .containsExactly(0, 2L, 1L);
