@@ -2,6 +2,7 @@ package dev.cistern.benchmarks.soak;
 
 import com.sun.management.UnixOperatingSystemMXBean;
 import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -42,16 +43,17 @@ record Footprint(List<String> threads, long descriptors, long heap) {
   }
 
   private Optional<String> extraThreads() {
-    List<String> live = liveThreads();
-    return live.size() <= threads.size()
-        ? Optional.empty()
-        : Optional.of(threads + " became " + live);
+    // By name, or threads that have ended since the start would hide others.
+    List<String> extra = new ArrayList<>(liveThreads());
+    threads.forEach(extra::remove);
+    return extra.isEmpty() ? Optional.empty() : Optional.of("new threads: " + extra);
   }
 
   private static List<String> liveThreads() {
     return Thread.getAllStackTraces().keySet().stream()
         .map(Thread::getName)
         .filter(JDK_THREADS.asMatchPredicate().negate())
+        .map(name -> name.replaceAll("\\d+", "N"))
         .sorted()
         .toList();
   }
