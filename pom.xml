@@ -339,6 +339,19 @@
       </build>
     </profile>
 
+    <!-- Where the descriptor is compiled apart from the sources, Javadoc must not look for it. -->
+    <profile>
+      <id>descriptor-apart</id>
+      <activation>
+        <file>
+          <missing>${basedir}/src/main/java/module-info.java</missing>
+        </file>
+      </activation>
+      <properties>
+        <legacyMode>true</legacyMode>
+      </properties>
+    </profile>
+
     <!-- Adds the sources and Javadoc jars. -->
     <profile>
       <id>release</id>
