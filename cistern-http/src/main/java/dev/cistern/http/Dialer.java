@@ -12,6 +12,7 @@ import java.net.Socket;
 import java.security.cert.X509Certificate;
 import java.util.List;
 import javax.net.ssl.SNIHostName;
+import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLHandshakeException;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
@@ -171,6 +172,13 @@ final class Dialer {
                     + " `cistern probe %s` names. If you trust it, add its certificate to that"
                     + " context's roots, or use TrustedRoots.systemPlus(path).")
                 .formatted(message, new Origin(true, host, port)));
+      }
+      throw e;
+    } catch (SSLException e) {
+      // Only its words tell this failure from others.
+      if (String.valueOf(e.getMessage()).contains("unrecognized SSL message")) {
+        throw Failures.reworded(
+            e, "port " + port + " does not speak TLS. Check the port, or use http:// for it");
       }
       throw e;
     }

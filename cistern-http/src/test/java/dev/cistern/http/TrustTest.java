@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cistern.testbed.Authority;
 import dev.cistern.testbed.Authority.Identity;
+import dev.cistern.testbed.http.Nginx;
 import dev.cistern.testbed.http.ScriptedServer;
 import java.io.IOException;
 import java.net.Socket;
@@ -129,6 +130,15 @@ class TrustTest extends HttpTest {
         .hasMessageContainingAll(
             "own SSLContext", "cistern probe " + uri.toString().replaceAll("/$", ""))
         .hasMessageNotContaining("SSL_CERT_FILE");
+  }
+
+  @Test
+  void aPortWithoutTlsIsCalledThat() {
+    URI uri = URI.create("https://127.0.0.1:" + Nginx.shared().http("/").getPort());
+
+    assertThatThrownBy(() -> text(client(), uri))
+        .isInstanceOf(SSLException.class)
+        .hasMessageContainingAll("does not speak TLS", "http://");
   }
 
   @Test
