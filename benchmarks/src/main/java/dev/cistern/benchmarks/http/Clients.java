@@ -24,12 +24,12 @@ import org.apache.hc.core5.util.Timeout;
 /** Each contender, with HTTP/1.1, room for every thread, and the time limits that it offers. */
 final class Clients {
   static final String SEND = "Cistern `send`";
-  static final String VIEW = "Cistern `apache()`";
-  static final String VIEW_OPEN = "Cistern `apache()`, `executeOpen`";
+  static final String VIEW = "Cistern `apache()`, `execute` with a handler";
+  static final String VIEW_OPEN = "Cistern `apache()`, `executeOpen` as Spring calls it";
   static final String JDK = "JDK";
   static final String OKHTTP = "OkHttp";
-  static final String APACHE = "Apache";
-  static final String RAW = "Raw socket";
+  static final String APACHE = "Apache, `execute` with a handler";
+  static final String RAW = "Raw socket loop";
 
   private static final Duration LIMIT = Duration.ofSeconds(30);
   private static final int CONNECTIONS = 20;

@@ -41,9 +41,9 @@ final class RawSocket {
       filled += count;
       if (responseLength == Integer.MAX_VALUE) {
         int head = new String(buffer, 0, filled, ISO_8859_1).indexOf("\r\n\r\n");
-        responseLength = head < 0 ? responseLength : head + 4 + KeepAliveGet.BODY;
+        responseLength = head < 0 ? responseLength : head + 4 + Turns.BODY;
       }
     }
-    return Arrays.copyOfRange(buffer, filled - KeepAliveGet.BODY, filled);
+    return Arrays.copyOfRange(buffer, filled - Turns.BODY, filled);
   }
 }
