@@ -2,9 +2,12 @@ package dev.cistern.micrometer;
 
 import dev.cistern.Monitored;
 import dev.cistern.Pools;
+import dev.cistern.Scope;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.lang.ref.WeakReference;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import javax.sql.DataSource;
@@ -15,62 +18,62 @@ final class Binding implements AutoCloseable {
   private final boolean hikariNames;
 
   // Guarded by this.
-  private final Map<Monitored, Meters> published = new HashMap<>();
-  private final Set<Monitored> followed = new HashSet<>();
-  private final Set<String> tags = new HashSet<>();
+  private final Map<String, Published> byTag = new HashMap<>();
   private boolean closed;
+
+  /** The pool is held weakly, as {@link Pools} holds it, since it may be dropped unclosed. */
+  private record Published(
+      WeakReference<Monitored> pool, String tag, Scope meters, boolean whileListed) {}
 
   Binding(MeterRegistry registry, boolean hikariNames) {
     this.registry = registry;
     this.hikariNames = hikariNames;
   }
 
-  /** Publishes a pool until this binding closes, and returns whether it was new. */
-  synchronized boolean add(Monitored pool) {
-    if (closed || published.containsKey(pool)) {
-      return false;
-    }
-    // A registry answers a second gauge of one name and tag with the first, hiding this pool.
-    String tag = pool.name();
-    for (int twin = 2; !tags.add(tag); twin++) {
-      tag = pool.name() + "#" + twin;
-    }
-    Meters meters = new Meters(registry, pool, tag);
-    published.put(pool, meters);
-    PoolMeters.register(meters);
-    if (hikariNames && pool instanceof DataSource) {
-      HikariMeters.register(meters);
-    }
-    return true;
+  /** Publishes a pool until this binding closes. */
+  void add(Monitored pool) {
+    publish(pool, false);
   }
 
   /** Publishes a pool while it is listed. Pools that have left go first, to free their names. */
   void follow(Monitored pool) {
-    Set<Monitored> gone;
+    List<Published> followed;
     synchronized (this) {
-      gone = new HashSet<>(followed);
+      followed = byTag.values().stream().filter(Published::whileListed).toList();
     }
-    Pools.all().forEach(gone::remove); // Outside our lock: Pools may call us under its own.
-    synchronized (this) {
-      gone.forEach(this::remove);
-      if (add(pool)) {
-        followed.add(pool);
-      }
+    // Outside our lock: Pools may call us under its own.
+    Set<Monitored> listed = new HashSet<>(Pools.all());
+    followed.stream().filter(each -> !listed.contains(each.pool.get())).forEach(this::remove);
+    publish(pool, true);
+  }
+
+  private synchronized void publish(Monitored pool, boolean whileListed) {
+    if (closed || byTag.values().stream().anyMatch(each -> each.pool.refersTo(pool))) {
+      return;
+    }
+    // A registry answers a second gauge of one name and tag with the first, hiding this pool.
+    String tag = pool.name();
+    for (int twin = 2; byTag.containsKey(tag); twin++) {
+      tag = pool.name() + "#" + twin;
+    }
+    Published published = new Published(new WeakReference<>(pool), tag, new Scope(), whileListed);
+    byTag.put(tag, published);
+    Meters meters = new Meters(registry, pool, tag, published.meters);
+    PoolMeters.register(meters);
+    if (hikariNames && pool instanceof DataSource) {
+      HikariMeters.register(meters);
     }
   }
 
-  private void remove(Monitored pool) {
-    followed.remove(pool);
-    Meters meters = published.remove(pool);
-    if (meters != null) {
-      tags.remove(meters.tag());
-      meters.close();
+  private synchronized void remove(Published published) {
+    if (byTag.remove(published.tag, published)) {
+      published.meters.close();
     }
   }
 
   @Override
   public synchronized void close() {
     closed = true;
-    Set.copyOf(published.keySet()).forEach(this::remove);
+    List.copyOf(byTag.values()).forEach(this::remove);
   }
 }

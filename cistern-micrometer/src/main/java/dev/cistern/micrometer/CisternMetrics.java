@@ -37,7 +37,7 @@ public final class CisternMetrics implements MeterBinder, AutoCloseable {
 
   /**
    * Returns a binder for every present and future entry of {@link Pools}. The meters of a pool that
-   * has closed are removed when the next pool appears.
+   * has closed, or was garbage collected, are removed when the next pool appears.
    *
    * @param notYetStarted pools to publish at once, though they enter {@code Pools} on first use
    */

@@ -16,29 +16,27 @@ import io.micrometer.core.instrument.Timer;
 import java.util.concurrent.TimeUnit;
 import java.util.function.ToDoubleFunction;
 
-/** Registers the meters and listeners of one pool, and takes them all back on close. */
-final class Meters implements AutoCloseable {
+/**
+ * Registers the meters and listeners of one pool, and leaves their removal to a scope. That scope
+ * must not reach this object, or it would keep the pool alive.
+ */
+final class Meters {
   private static final double[] PERCENTILES = {0.5, 0.95, 0.99};
 
   private final MeterRegistry registry;
   private final Monitored pool;
-  private final String tag;
   private final Tags tags;
-  private final Scope scope = new Scope();
+  private final Scope scope;
 
-  Meters(MeterRegistry registry, Monitored pool, String tag) {
+  Meters(MeterRegistry registry, Monitored pool, String tag, Scope scope) {
     this.registry = registry;
     this.pool = pool;
-    this.tag = tag;
+    this.scope = scope;
     this.tags = Tags.of("pool", tag);
   }
 
   Monitored pool() {
     return pool;
-  }
-
-  String tag() {
-    return tag;
   }
 
   void gauge(String name, String description, ToDoubleFunction<PoolStats> value) {
@@ -100,12 +98,8 @@ final class Meters implements AutoCloseable {
   }
 
   private <M extends Meter> M keep(M meter) {
-    scope.defer(() -> registry.remove(meter));
+    MeterRegistry owner = registry;
+    scope.defer(() -> owner.remove(meter));
     return meter;
-  }
-
-  @Override
-  public void close() {
-    scope.close();
   }
 }

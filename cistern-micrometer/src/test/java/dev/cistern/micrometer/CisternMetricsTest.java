@@ -16,6 +16,8 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.search.RequiredSearch;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
+import java.lang.ref.WeakReference;
+import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -133,6 +135,27 @@ class CisternMetricsTest {
 
     assertThat(gauge("max", "p")).isEqualTo(2);
     assertThat(gauge("max", "p#2")).isEqualTo(3);
+  }
+
+  @Test
+  void whatIsDroppedWithoutBeingClosedIsNotKeptAliveByItsMeters() {
+    bind(CisternMetrics.ofAll());
+    List<WeakReference<Object>> dropped =
+        List.of(
+            new WeakReference<>(Bulkhead.builder().name("dropped").build()),
+            new WeakReference<>(BufferPool.builder().name("dropped").build()),
+            new WeakReference<>(Pool.builder(Object::new).name("dropped").build()));
+
+    await()
+        .until(
+            () -> {
+              System.gc();
+              return dropped.stream().allMatch(pool -> pool.refersTo(null));
+            });
+    pool("next", 1);
+
+    assertThat(registry.find("cistern.pool.max").tag("pool", t -> t.startsWith("dropped")).meters())
+        .isEmpty();
   }
 
   @Test
