@@ -1,6 +1,5 @@
 package dev.cistern.http;
 
-import dev.cistern.CallSites;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -27,7 +26,7 @@ final class AsyncCalls {
 
   /** The exchange reports a failure by aborting the call. */
   <T> CompletableFuture<T> start(Call call, Origin origin, Callable<T> exchange) {
-    call.progress().callSite(CallSites.caller().orElse(null));
+    call.progress().noteCaller();
     Promise<T> promise = new Promise<>(null);
     calls.promise(promise);
     AtomicReference<@Nullable T> result = new AtomicReference<>();

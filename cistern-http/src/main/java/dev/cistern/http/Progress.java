@@ -1,5 +1,6 @@
 package dev.cistern.http;
 
+import dev.cistern.CallSites;
 import java.net.URI;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
@@ -19,6 +20,7 @@ final class Progress {
   private final Origin origin;
   private final @Nullable PhaseListener listener;
   private volatile Phase phase = Phase.POOL_WAIT;
+  private volatile @Nullable Throwable callerStack;
   private volatile @Nullable StackTraceElement callSite;
   private volatile boolean unread;
   // Guarded by this, and kept for a listener only.
@@ -49,11 +51,19 @@ final class Progress {
   }
 
   @Nullable StackTraceElement callSite() {
+    Throwable stack = callerStack;
+    if (stack != null && callSite == null) {
+      // Kept, since every timeout of a full pool asks every holder.
+      callSite = CallSites.callerIn(stack).orElse(null);
+    }
     return callSite;
   }
 
-  void callSite(@Nullable StackTraceElement site) {
-    callSite = site;
+  /** Keeps this thread's stack, unless one is kept. Only a report pays for decoding it. */
+  void noteCaller() {
+    if (callerStack == null) {
+      callerStack = new Throwable();
+    }
   }
 
   /** Returns whether the response is open and nobody is reading it at this moment. */
@@ -71,7 +81,7 @@ final class Progress {
   }
 
   String activity() {
-    StackTraceElement site = callSite;
+    StackTraceElement site = callSite();
     return label()
         + (unread ? "response not closed" : phase)
         + (site == null ? "" : ", sent by " + site);

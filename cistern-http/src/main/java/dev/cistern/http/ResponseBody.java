@@ -1,6 +1,5 @@
 package dev.cistern.http;
 
-import dev.cistern.CallSites;
 import dev.cistern.http.socket.BulkInput;
 import java.io.IOException;
 import java.io.InputStream;
@@ -87,8 +86,8 @@ final class ResponseBody extends BulkInput {
       return;
     }
     Progress progress = call.progress();
-    if (canLeak && progress.callSite() == null) {
-      progress.callSite(CallSites.caller().orElse(null));
+    if (canLeak) {
+      progress.noteCaller();
     }
     long since = System.nanoTime();
     lastRead = since;
