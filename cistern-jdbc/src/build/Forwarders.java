@@ -50,6 +50,7 @@ final class Forwarders {
     new Rule("execute.*", "RETURN(execute(SQL, BODY));"),
     new Rule("addBatch", CHECKED + " addToBatch(SQL);"),
     new Rule("clearBatch", CHECKED + " forgetBatch();"),
+    new Rule("set((Large)?MaxRows|MaxFieldSize|FetchSize)", CHECKED + " limitSet();"),
     new Rule("getMoreResults", "return fetch(BODY);"),
     new Rule("get(Parameter)?MetaData", READ),
     new Rule("[gs]et" + LOBS + "|getObject", LIGHT),
@@ -68,8 +69,8 @@ final class Forwarders {
               new Rule("createStatement", "return track(new FORWARDING(this, light(BODY)));"),
               new Rule(
                   "prepare.*",
-                  "var sql = SQL; return track(new FORWARDING(this, light(BODY))).preparedFrom(sql);"),
-              new Rule("setSavepoint|create.*", READ),
+                  "var sql = SQL; return track(new FORWARDING(this, perStatement(BODY))).preparedFrom(sql);"),
+              new Rule("create.*", READ),
               new Rule("setShardingKey.*", "replaceOnReturn(); " + STATE),
               new Rule(".*", STATE)),
           new Type("Statement", "StatementHandle", STATEMENT),

@@ -274,4 +274,25 @@ class CisternDataSourceTest {
       assertThatThrownBy(stuck::get).hasCauseInstanceOf(SQLException.class);
     }
   }
+
+  @OnAll
+  void aFailingInitSqlKeepsItsLiteralsToItself(Target target) throws Exception {
+    String quoted = target.isMariaDb() ? "\"hunter2\"" : "$$hunter2$$";
+    try (Rig rig = new Rig(target, 1)) {
+      for (String sql :
+          List.of(
+              "SELECT '', CAST('hunter2' AS int) FROM WHERE '', 'hunter2'",
+              "SELECT '' 1 'hunter2'",
+              "SELECT 1 1 'hunter2" + "x".repeat(200) + "'",
+              "SELECT 1 " + quoted + " " + quoted + " FROM WHERE " + quoted)) {
+        rig.db.setConnectionInitSql(sql);
+
+        assertThatThrownBy(rig.db::getConnection)
+            .hasMessageContaining("connectionInitSql failed")
+            .hasMessageNotContaining("hunter");
+      }
+      rig.db.setConnectionInitSql("SELECT 'a', 'b' FROM missing WHERE 'c' = 'd'");
+      assertThatThrownBy(rig.db::getConnection).hasMessageMatching("(?is).*missing.*");
+    }
+  }
 }

@@ -19,10 +19,13 @@ import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 import dev.cistern.Deadline;
 import dev.cistern.junit.FailOnLeak;
 import dev.cistern.testbed.Postgres;
+import java.io.StringReader;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.sql.SQLTransientException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Future;
@@ -32,6 +35,8 @@ import org.junit.jupiter.api.condition.EnabledForJreRange;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyManager;
 import org.springframework.dao.QueryTimeoutException;
 import org.springframework.dao.TransientDataAccessException;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -394,6 +399,82 @@ class DeadlineDataTest {
 
       assertThat(thrown).isSameAs(own);
       rig.run(INSERT, "DELETE FROM t");
+    }
+  }
+
+  @OnAll
+  void aSetterNeitherCommitsWhatADeadlineBrokeNorFailsForIt(Target target) throws Exception {
+    try (Rig rig = new Rig(target, 1);
+        Connection connection = begin(rig)) {
+      assertThatThrownBy(() -> expired().run(() -> execute(connection, "SELECT 1")))
+          .isInstanceOf(SQLTimeoutException.class);
+
+      // H2 commits for this, and PostgreSQL refuses it in a transaction.
+      connection.setTransactionIsolation(Connection.TRANSACTION_SERIALIZABLE);
+
+      assertThatThrownBy(connection::commit).hasMessageContaining("only be rolled back");
+      assertThat(rig.rows()).isEmpty();
+    }
+  }
+
+  @Test
+  void turningAutoCommitOnTooLateTellsOfWritesMadeThroughTheDriver() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1);
+        Connection connection = rig.db.getConnection()) {
+      CopyManager copy = connection.unwrap(PGConnection.class).getCopyAPI();
+      connection.setAutoCommit(false);
+      copy.copyIn("COPY t FROM STDIN", new StringReader("1"));
+
+      assertThatThrownBy(() -> expired().run(() -> connection.setAutoCommit(true)))
+          .isInstanceOf(SQLException.class);
+
+      assertThat(rig.rows()).isEmpty();
+    }
+  }
+
+  @Test
+  void turningAutoCommitOnTellsOfWritesThatWentWithASetter() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1);
+        Connection connection = begin(rig)) {
+      rig.relay.freeze();
+      expired().run(() -> connection.setSchema("public"));
+
+      assertThatThrownBy(() -> connection.setAutoCommit(true))
+          .isInstanceOf(SQLTimeoutException.class);
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"POSTGRES", "H2", "SQLITE"})
+  void aDeadlineOnTheResultOfAnAutoCommitWriteDoesNotDenyTheWrite(Target target) throws Exception {
+    try (Rig rig = new Rig(target, 1)) {
+      try (Connection connection = rig.db.getConnection();
+          Statement statement = connection.createStatement()) {
+        statement.setFetchSize(10);
+        ResultSet keys =
+            statement.executeQuery(
+                target == Target.H2
+                    ? "SELECT id FROM FINAL TABLE (" + INSERT + ")"
+                    : INSERT + " RETURNING id");
+
+        assertUnknown(catchThrowable(() -> expired().run(keys::next)));
+      }
+      assertThat(rig.rows()).containsExactly("1");
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"MARIADB", "MYSQL", "H2"})
+  void aTransactionIsProtectedWhenSqlTurnedAutoCommitOff(Target target) throws Exception {
+    try (Rig rig = new Rig(target, 1);
+        Connection connection = rig.db.getConnection()) {
+      execute(connection, "SET autocommit = FALSE", INSERT, "COMMIT", "DELETE FROM t");
+      assertThatThrownBy(() -> expired().run(() -> execute(connection, "SELECT 1")))
+          .isInstanceOf(SQLTimeoutException.class);
+
+      assertThatThrownBy(() -> execute(connection, "COMMIT")).hasMessageContaining("rolled back");
+
+      assertThat(rig.rows()).containsExactly("1");
     }
   }
 }

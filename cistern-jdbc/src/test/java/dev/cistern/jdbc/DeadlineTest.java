@@ -396,4 +396,32 @@ class DeadlineTest {
       assertThat(connection.isClosed()).isTrue();
     }
   }
+
+  @OnServers
+  void aNetworkThatFreezesBeforeATransactionBeginsIsATimeout(Target target) throws Exception {
+    TransactionOptions strict =
+        TransactionOptions.defaults().withIsolation(Connection.TRANSACTION_SERIALIZABLE);
+    try (Rig rig = new Rig(target, 1).fill()) {
+      rig.relay.freeze();
+
+      assertThat(thrownInBudget(() -> rig.db.inTransaction(strict, c -> text(c, "SELECT 1"))))
+          .isInstanceOf(SQLTimeoutException.class)
+          .hasMessageContaining("deadline expired while waiting for");
+    }
+  }
+
+  @Test
+  void statementTimeoutCoversAPrepareOnTheServer() throws Exception {
+    try (Rig rig = new Rig(Target.MYSQL, 1, "useServerPrepStmts=true")) {
+      rig.db.setStatementTimeout(BUDGET.toMillis());
+      try (Connection connection = rig.db.getConnection()) {
+        rig.relay.freeze();
+
+        Future<?> prepare = spawn("borrower", () -> connection.prepareStatement("SELECT ?"));
+
+        assertThatThrownBy(() -> prepare.get(10, TimeUnit.SECONDS))
+            .hasCauseInstanceOf(SQLTimeoutException.class);
+      }
+    }
+  }
 }

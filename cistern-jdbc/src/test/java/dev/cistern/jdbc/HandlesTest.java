@@ -411,4 +411,16 @@ class HandlesTest {
       }
     }
   }
+
+  @Test
+  void closingRollsBackWhatASavepointBeganOnSqlite() throws Exception {
+    try (Rig rig = new Rig(Target.SQLITE, 1)) {
+      try (Connection connection = rig.db.getConnection()) {
+        connection.setSavepoint(); // The driver turns auto-commit off for it.
+        connection.createStatement().execute("INSERT INTO t VALUES (1)");
+      }
+
+      assertThat(rig.text("SELECT count(*) FROM t")).isEqualTo("0");
+    }
+  }
 }

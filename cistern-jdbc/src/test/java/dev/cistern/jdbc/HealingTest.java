@@ -390,4 +390,16 @@ class HealingTest {
       assertThat(Log.text()).doesNotContain(rig.database.password());
     }
   }
+
+  @OnServers
+  void aRollbackInAutoCommitModeIsNoOutage(Target target) throws Exception {
+    try (Rig rig = new Rig(target, 1);
+        Connection connection = rig.db.getConnection()) {
+      // MySQL's driver refuses it with the SQLState of a closed connection.
+      Throwable refusal = catchThrowable(connection::rollback);
+
+      assertThat(connection.isClosed()).as("closed after %s", refusal).isFalse();
+      assertThat(rig.log("WARN")).isEmpty();
+    }
+  }
 }

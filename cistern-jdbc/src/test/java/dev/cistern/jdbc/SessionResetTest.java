@@ -4,11 +4,13 @@ import static dev.cistern.jdbc.Rig.eventually;
 import static dev.cistern.jdbc.Rig.execute;
 import static dev.cistern.testbed.Database.text;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.cistern.junit.FailOnLeak;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
@@ -18,6 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.postgresql.PGConnection;
+import org.postgresql.jdbc.AutoSave;
 
 /** The next borrower finds the session as it was after initialisation. */
 @FailOnLeak
@@ -71,6 +74,7 @@ class SessionResetTest {
       SET @other = 'intruder' | SELECT @other
       SELECT @other := 1 | SELECT @other
       SELECT 1 INTO @other | SELECT @other
+      (SELECT 1) INTO @other | SELECT @other
       SET ROLE $other | SELECT CURRENT_ROLE()
       SET ROLE NONE | SELECT CURRENT_ROLE()
       USE information_schema | SELECT DATABASE()
@@ -442,6 +446,119 @@ class SessionResetTest {
         assertThat(next.getTransactionIsolation()).isEqualTo(Connection.TRANSACTION_READ_COMMITTED);
       }
       assertThat(Log.lines(db, "WARN")).hasSize(warnings);
+    }
+  }
+
+  @Test
+  void droppingATemporaryTableOnH2SparesARealOneOfTheSameName() throws Exception {
+    try (Rig rig = initialised(Target.H2)) {
+      rig.run("INSERT INTO t VALUES (1)", "CREATE LOCAL TEMPORARY TABLE other.t (a int)");
+
+      assertThat(rig.rows()).containsExactly("1");
+      assertThatThrownBy(() -> rig.text("SELECT count(*) FROM other.t"))
+          .hasMessageContaining("not found");
+      assertThat(rig.replaced()).isZero();
+
+      try (Connection connection = rig.db.getConnection()) {
+        execute(connection, "CREATE LOCAL TEMPORARY TABLE later (a int)");
+        rig.directly("CREATE TABLE later (a int) AS SELECT 7");
+      }
+      assertThat(rig.text("SELECT a FROM later")).isEqualTo("7");
+    }
+  }
+
+  @Test
+  void whatTheInitSqlAttachedIsThereAfterADetach() throws Exception {
+    try (Rig rig = new Rig(Target.SQLITE, 1)) {
+      rig.db.setConnectionInitSql("ATTACH ':memory:' AS other");
+
+      rig.run("DETACH other");
+
+      assertThat(rig.text("SELECT count(*) FROM other.sqlite_master")).isEqualTo("0");
+    }
+  }
+
+  @Test
+  void thePostgresDriversOwnSettersAreUndone() throws Exception {
+    SqlWork<List<Object>> look =
+        c -> {
+          PGConnection driver = c.unwrap(PGConnection.class);
+          return List.of(
+              driver.getDefaultFetchSize(),
+              driver.getPrepareThreshold(),
+              driver.getAutosave(),
+              driver.getAdaptiveFetch(),
+              driver.getQueryTimeout());
+        };
+    try (Rig rig = new Rig(Target.POSTGRES, 1, "prepareThreshold=3")) {
+      List<Object> before = rig.db.inTransaction(look);
+      try (Connection connection = rig.db.getConnection()) {
+        PGConnection driver = connection.unwrap(PGConnection.class);
+        driver.setDefaultFetchSize(9);
+        driver.setPrepareThreshold(9);
+        driver.setAutosave(AutoSave.ALWAYS);
+        driver.setAdaptiveFetch(true);
+        driver.setQueryTimeout(9);
+      }
+
+      assertThat(rig.db.inTransaction(look)).isEqualTo(before);
+      assertThat(rig.replaced()).isZero();
+    }
+  }
+
+  @OnServers
+  void aStatementThatTheDriverCachesComesBackWithoutItsBatch(Target target) throws Exception {
+    try (Rig rig = new Rig(target, 1, "useServerPrepStmts=true", "cachePrepStmts=true")) {
+      for (int id = 1; id <= 3; id++) {
+        try (Connection connection = rig.db.getConnection()) {
+          PreparedStatement insert = connection.prepareStatement("INSERT INTO t VALUES (?)");
+          insert.setInt(1, id);
+          insert.addBatch();
+          if (id == 1) {
+            insert.close();
+          } else if (id == 3) {
+            insert.executeBatch();
+          }
+        }
+      }
+      assertThat(rig.rows()).containsExactly("3");
+    }
+  }
+
+  @OnServers
+  void aStatementThatTheDriverCachesComesBackWithoutItsLimits(Target target) throws Exception {
+    try (Rig rig = new Rig(target, 1, "useServerPrepStmts=true", "cachePrepStmts=true")) {
+      for (int borrower = 0; borrower < 2; borrower++) {
+        try (Connection connection = rig.db.getConnection();
+            PreparedStatement query = connection.prepareStatement("SELECT id FROM t")) {
+          assertThat(List.of(query.getMaxRows(), query.getQueryTimeout(), query.getFetchSize()))
+              .containsOnly(0);
+          query.setMaxRows(1);
+          query.setQueryTimeout(9);
+          query.setFetchSize(1);
+          query.execute();
+        }
+      }
+    }
+  }
+
+  @OnServers
+  void aRowLimitHoldsForItsOwnStatementAcrossResets(Target target) throws Exception {
+    try (Rig rig = new Rig(target, 1)) {
+      rig.directly("INSERT INTO t VALUES (1), (2), (3)");
+      for (int limit : new int[] {1, 1, 0}) {
+        try (Connection connection = rig.db.getConnection();
+            Statement query = connection.createStatement()) {
+          query.setMaxRows(limit);
+          ResultSet rows = query.executeQuery("SELECT id FROM t");
+          int count = 0;
+          while (rows.next()) {
+            count++;
+          }
+          assertThat(count).isEqualTo(limit == 0 ? 3 : limit);
+          query.execute(target.isPostgres() ? "SET work_mem = '9MB'" : "SET @other = 1");
+        }
+      }
     }
   }
 }

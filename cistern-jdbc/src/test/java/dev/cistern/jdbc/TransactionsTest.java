@@ -307,4 +307,39 @@ class TransactionsTest {
       assertThat(commits).hasValue(2);
     }
   }
+
+  @Test
+  void norIsWhatFollowsAConflictForWhichSqliteRolledBack() throws Exception {
+    try (Rig rig = new Rig(Target.SQLITE, 1)) {
+      assertThatThrownBy(
+              () ->
+                  rig.db.inTransaction(
+                      c -> {
+                        insert(c, 1);
+                        assertThatThrownBy(() -> execute(c, "INSERT OR ROLLBACK INTO t VALUES (1)"))
+                            .isInstanceOf(SQLException.class);
+                        return insert(c, 2);
+                      }))
+          .isInstanceOf(SQLException.class);
+      assertThat(rig.rows()).isEmpty();
+
+      rig.db.inTransaction(c -> catchThrowable(() -> insert(c, insert(c, 1))));
+      assertThat(rig.rows()).containsExactly("1");
+    }
+  }
+
+  @Test
+  void readOnlyEndsWithItsTransactionWhateverTheWorkSets() throws Exception {
+    try (Rig rig = new Rig(Target.SQLITE, 1)) {
+      rig.db.inTransaction(
+          TransactionOptions.defaults().withReadOnly(true),
+          c -> {
+            c.setReadOnly(false);
+            return null;
+          });
+
+      rig.run("INSERT INTO t VALUES (1)");
+      assertThat(rig.rows()).containsExactly("1");
+    }
+  }
 }

@@ -111,6 +111,11 @@ public class Dialect {
     return false;
   }
 
+  /** Returns whether the session is in auto-commit mode, also if SQL set that. Does no I/O. */
+  public boolean autoCommits() throws SQLException {
+    return connection.getAutoCommit();
+  }
+
   /** Returns whether the open transaction has failed, so that a commit would roll it back. */
   public boolean isTransactionFailed() throws SQLException {
     return false;
@@ -118,6 +123,11 @@ public class Dialect {
 
   /** Returns whether the server has rolled back with this error, and carries on in a new one. */
   public boolean endsTransaction(SQLException error) {
+    return false;
+  }
+
+  /** Returns whether the database has rolled back, and would commit each later statement. */
+  public boolean fellOutOfTransaction(SQLException error) {
     return false;
   }
 
@@ -186,6 +196,9 @@ public class Dialect {
   public boolean keepsQueryTimeout() {
     return false;
   }
+
+  /** Puts back the limits of a statement that is about to be closed, if the driver reuses it. */
+  public void restoreLimits(Statement statement) throws SQLException {}
 
   /** Returns whether the driver is in the midst of an exchange that only its caller could end. */
   public boolean isMidExchange() {

@@ -108,12 +108,12 @@ final class H2 extends Dialect {
     }
   }
 
-  private static String removal(String key) throws SQLException {
+  private String removal(String key) throws SQLException {
     if (key.startsWith("@")) {
       return "SET @" + quoted(key.substring(1), "\"") + " = NULL";
     }
     if (key.startsWith("TABLE ")) {
-      return "DROP TABLE IF EXISTS " + quoted(key.substring("TABLE ".length()), "\"") + " CASCADE";
+      return "DROP TABLE " + qualified(key.substring("TABLE ".length())) + " CASCADE";
     }
     return switch (key) {
       case "TIME ZONE" -> "SET TIME ZONE LOCAL";
@@ -121,6 +121,21 @@ final class H2 extends Dialect {
       case "SCHEMA_SEARCH_PATH" -> "SET SCHEMA_SEARCH_PATH PUBLIC";
       default -> throw new SQLFeatureNotSupportedException("There is no way to undo " + key);
     };
+  }
+
+  /**
+   * Names a temporary table beyond doubt. H2 prefers a real one of that name, and would drop it.
+   */
+  private String qualified(String table) throws SQLException {
+    String schema =
+        text(
+            "SELECT TABLE_SCHEMA FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_NAME = "
+                + quoted(table, "'")
+                + " GROUP BY TABLE_SCHEMA HAVING EVERY(TABLE_TYPE = 'LOCAL TEMPORARY')");
+    if (schema.isEmpty()) {
+      throw new SQLFeatureNotSupportedException("A real table hides a temporary one");
+    }
+    return quoted(schema, "\"") + "." + quoted(table, "\"");
   }
 
   /** Returns false for the settings of a session that H2 gives no way to read. */

@@ -24,7 +24,11 @@ final class MySqlDriver extends MySqlFamily {
   private final DriverObject session;
   private final DriverObject server;
   private final MethodHandle inTransaction;
-  private boolean cachesServerStatements;
+  private final MethodHandle autoCommits;
+  private final boolean cachesServerStatements;
+  private final int maxRows;
+  private final int maxFieldSize;
+  private final int fetchSize;
 
   MySqlDriver(Connection connection, Wire wire) throws SQLException {
     super(connection, wire);
@@ -32,6 +36,13 @@ final class MySqlDriver extends MySqlFamily {
     session = driver.get("getSession");
     server = session.get("getServerSession");
     inTransaction = server.method("inTransactionOnServer");
+    autoCommits = server.method("isAutocommit");
+    cachesServerStatements = isOn("useServerPrepStmts") && isOn("cachePrepStmts");
+    try (Statement fresh = connection.createStatement()) {
+      maxRows = fresh.getMaxRows();
+      maxFieldSize = fresh.getMaxFieldSize();
+      fetchSize = fresh.getFetchSize();
+    }
   }
 
   @Override
@@ -40,8 +51,25 @@ final class MySqlDriver extends MySqlFamily {
   }
 
   @Override
-  void recordDriver() throws SQLException {
-    cachesServerStatements = isOn("useServerPrepStmts") && isOn("cachePrepStmts");
+  public boolean autoCommits() throws SQLException {
+    // The JDBC getter only knows what its setter was told.
+    return Boolean.TRUE.equals(DriverObject.invoke(autoCommits));
+  }
+
+  @Override
+  void recordDriver() {}
+
+  @Override
+  public void restoreLimits(Statement statement) throws SQLException {
+    // Its cache holds the statement objects themselves.
+    if (cachesServerStatements && !statement.isClosed()) {
+      statement.setMaxRows(maxRows);
+      statement.setFetchSize(fetchSize);
+      statement.setQueryTimeout(0);
+      if (statement.getMaxFieldSize() != maxFieldSize) {
+        statement.setPoolable(false); // The setter may refuse the driver's own default.
+      }
+    }
   }
 
   private boolean isOn(String property) throws SQLException {

@@ -248,7 +248,9 @@ abstract class MySqlFamily extends Dialect {
 
   @Override
   public final boolean isFatal(SQLException error) {
-    return isConnectionError(error) || FATAL_CODES.contains(error.getErrorCode());
+    // MySQL's driver also says "closed" to a rollback in auto-commit mode. isClosed tells which.
+    return (isConnectionError(error) && !state(error).equals("08003"))
+        || FATAL_CODES.contains(error.getErrorCode());
   }
 
   @Override

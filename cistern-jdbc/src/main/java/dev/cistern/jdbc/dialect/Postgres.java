@@ -12,11 +12,15 @@ import java.lang.invoke.MethodHandle;
 import java.sql.Connection;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** PostgreSQL through pgjdbc. */
 final class Postgres extends Dialect {
@@ -26,6 +30,14 @@ final class Postgres extends Dialect {
           16, 17, 19, 20, 21, 23, 25, 114, 700, 701, 1042, 1043, 1082, 1083, 1114, 1184, 1700,
           2950);
 
+  /** What the driver's own setters change on a connection. */
+  private static final List<String> OPTIONS =
+      List.of("DefaultFetchSize", "PrepareThreshold", "Autosave", "AdaptiveFetch", "QueryTimeout");
+
+  private record Option(String name, MethodHandle getter, Object value) {}
+
+  private final List<Option> options = new ArrayList<>();
+  private final DriverObject driver;
   private final DriverObject executor;
   private final MethodHandle transactionState;
   private final @Nullable InputStream buffered;
@@ -34,9 +46,8 @@ final class Postgres extends Dialect {
 
   Postgres(Connection connection, Wire wire) throws SQLException {
     super(connection, wire);
-    executor =
-        DriverObject.unwrap(connection, "org.postgresql.core.BaseConnection")
-            .get("getQueryExecutor");
+    driver = DriverObject.unwrap(connection, "org.postgresql.core.BaseConnection");
+    executor = driver.get("getQueryExecutor");
     transactionState = executor.method("getTransactionState");
     Optional<DriverObject> stream = executor.field("pgStream");
     buffered =
@@ -91,11 +102,24 @@ final class Postgres extends Dialect {
   @Override
   public boolean record(Settings settings) throws SQLException {
     reset = new PostgresReset(connection, settings.connectionInitSql());
+    for (String name : OPTIONS) {
+      try {
+        MethodHandle getter = driver.method("get" + name);
+        options.add(new Option(name, getter, requireNonNull(DriverObject.invoke(getter))));
+      } catch (SQLFeatureNotSupportedException e) {
+        LoggerFactory.getLogger(Dialect.class).debug("This driver is older than its {}", name);
+      }
+    }
     return true;
   }
 
   @Override
   public void reset(Verdict changes) throws SQLException {
+    for (Option option : options) {
+      if (!option.value.equals(DriverObject.invoke(option.getter))) {
+        driver.call("set" + option.name, option.value);
+      }
+    }
     execute(requireNonNull(reset).sql(unlockSql.get()));
     // Takes the notifications that came before the UNLISTEN out of the driver, without I/O.
     executor.call("getNotifications");

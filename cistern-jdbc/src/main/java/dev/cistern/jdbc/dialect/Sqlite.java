@@ -8,6 +8,7 @@ import java.lang.invoke.MethodHandle;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 final class Sqlite extends Dialect {
   private static final int BUSY = 5;
   private static final int INTERRUPTED = 9;
+  // Also no memory, an I/O error, a full disk, and a constraint with ON CONFLICT ROLLBACK.
+  private static final Set<Integer> MAY_ROLL_BACK = Set.of(BUSY, INTERRUPTED, 7, 10, 13, 19);
   // The pragmas that belong to a connection and can be read. The others change the database.
   private static final List<String> PRAGMAS =
       List.of(
@@ -38,7 +41,7 @@ final class Sqlite extends Dialect {
   private String journalMode = "";
   private final Map<String, String> pragmas = new LinkedHashMap<>();
   private Set<String> temporary = Set.of();
-  private Set<String> attached = Set.of();
+  private Map<String, String> attached = Map.of();
 
   Sqlite(Connection connection, Wire wire) throws SQLException {
     super(connection, wire);
@@ -83,6 +86,19 @@ final class Sqlite extends Dialect {
   }
 
   @Override
+  public boolean fellOutOfTransaction(SQLException error) {
+    try {
+      if (!MAY_ROLL_BACK.contains(error.getErrorCode()) || connection.getAutoCommit()) {
+        return false;
+      }
+      execute("BEGIN"); // The only way to ask: it fails inside a transaction.
+      return true;
+    } catch (SQLException stillInside) {
+      return false;
+    }
+  }
+
+  @Override
   public void refuseWrites() throws SQLException {
     // The driver's setter refuses any change.
     execute("PRAGMA query_only = 1");
@@ -105,7 +121,7 @@ final class Sqlite extends Dialect {
     pragmas.put("case_sensitive_like", pragma("case_sensitive_like"));
     journalMode = pragma("journal_mode");
     temporary = pairs(TEMPORARY).keySet();
-    attached = pairs(ATTACHED).keySet();
+    attached = pairs(ATTACHED);
     return true;
   }
 
@@ -141,9 +157,12 @@ final class Sqlite extends Dialect {
       }
     }
     for (String name : pairs(ATTACHED).keySet()) {
-      if (!attached.contains(name)) {
+      if (!attached.containsKey(name)) {
         execute("DETACH " + quoted(name, "\""));
       }
+    }
+    if (storage != Storage.PRIVATE_MEMORY && !attached.equals(pairs(ATTACHED))) {
+      throw new SQLFeatureNotSupportedException("A database of the init SQL has been detached");
     }
   }
 

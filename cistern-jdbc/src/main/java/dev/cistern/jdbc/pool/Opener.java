@@ -14,6 +14,7 @@ import dev.cistern.jdbc.session.Owner;
 import dev.cistern.jdbc.session.Session;
 import dev.cistern.jdbc.socket.Wire;
 import dev.cistern.jdbc.socket.WireFactory;
+import dev.cistern.jdbc.sql.Literals;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
@@ -21,7 +22,6 @@ import java.sql.Statement;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +29,6 @@ import org.jspecify.annotations.Nullable;
 final class Opener {
   private static final long FIRST_LOGIN_PAUSE_MILLIS = 1000;
   private static final long LONGEST_LOGIN_PAUSE_MILLIS = 10_000;
-  private static final Pattern LITERAL = Pattern.compile("'([^']+)'");
   private static final Pattern ONE_MYSQL_HOST = Pattern.compile("jdbc:mysql://[^,/?]*([/?].*)?");
 
   /** A refused login, which is not tried again before its pause is over. */
@@ -213,11 +212,7 @@ final class Opener {
       statement.execute(sql);
     } catch (SQLException e) {
       // The message goes to the log, and servers quote the statement.
-      String message = String.valueOf(e.getMessage());
-      for (Matcher literal = LITERAL.matcher(sql); literal.find(); ) {
-        message =
-            message.replaceAll("(?<!\\w)" + Pattern.quote(literal.group(1)) + "(?!\\w)", "****");
-      }
+      String message = Literals.mask(sql, String.valueOf(e.getMessage()));
       throw new SetUpException("connectionInitSql failed: " + message, e, null);
     }
   }

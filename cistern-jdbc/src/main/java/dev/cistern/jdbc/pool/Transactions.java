@@ -125,7 +125,10 @@ final class Transactions {
         session != null && !session.transaction.isDoomed() && session.transaction.hasFailed();
     if (failed || transaction.innerFailure != null) {
       throw new SQLNonTransientException(
-          "The transaction was rolled back, because a part of it failed and the work went on. Let the failure through, or roll back to a savepoint.",
+          "The transaction was rolled back, because a part of it failed and the work went on. Let the failure through, or "
+              + (transaction.innerFailure == null
+                  ? "roll back to a savepoint."
+                  : "use a savepoint in place of the nested inTransaction."),
           "25000",
           transaction.innerFailure);
     }

@@ -6,8 +6,10 @@ import dev.cistern.Action;
 import dev.cistern.Lease;
 import dev.cistern.jdbc.CisternConnection;
 import dev.cistern.jdbc.dialect.ConnectionProperty;
+import dev.cistern.jdbc.session.Errors;
 import dev.cistern.jdbc.session.Phase;
 import dev.cistern.jdbc.session.Session;
+import dev.cistern.jdbc.session.SqlCall;
 import dev.cistern.jdbc.session.Transaction;
 import java.sql.Connection;
 import java.sql.SQLClientInfoException;
@@ -71,6 +73,7 @@ abstract class ConnectionHandle extends Loan implements CisternConnection {
       if (isOpen()) {
         throw e;
       }
+      timeoutUntold |= isLost() && e instanceof SQLTimeoutException;
       return false;
     }
   }
@@ -85,6 +88,7 @@ abstract class ConnectionHandle extends Loan implements CisternConnection {
   @Override
   public void rollback() throws SQLException {
     restoring(Phase.ROLLBACK, session.transaction::rollback);
+    timeoutUntold = false; // The borrower has given the transaction up.
   }
 
   @Override
@@ -93,9 +97,26 @@ abstract class ConnectionHandle extends Loan implements CisternConnection {
   }
 
   @Override
+  public Savepoint setSavepoint() throws SQLException {
+    return savepoint(raw()::setSavepoint);
+  }
+
+  @Override
+  public Savepoint setSavepoint(String name) throws SQLException {
+    return savepoint(() -> raw().setSavepoint(name));
+  }
+
+  private Savepoint savepoint(SqlCall<Savepoint> setter) throws SQLException {
+    return call(Phase.READ, () -> session.transaction.savepoint(setter));
+  }
+
+  @Override
   public void setAutoCommit(boolean on) throws SQLException {
     Transaction transaction = session.transaction;
     SQLException unsent = null;
+    if (on && timeoutUntold && isLost() && mayHaveWritten()) {
+      throw Errors.cutOffEarlier(session);
+    }
     // Turning it on commits, so the rules of a commit apply; but it must not be refused.
     if (on && isOpen() && transaction.isOpen() && !raw().getAutoCommit()) {
       unsent = transaction.isDoomed() ? null : tryCommit();
@@ -118,13 +139,18 @@ abstract class ConnectionHandle extends Loan implements CisternConnection {
       if (!isOpen() || !session.transaction.isDoomed()) {
         throw e;
       }
-      return session.transaction.hasWritten() ? e : null;
+      return mayHaveWritten() ? e : null;
     }
+  }
+
+  private boolean mayHaveWritten() {
+    return session.transaction.hasWritten() || session.residue.hasEscaped();
   }
 
   /**
    * Makes a call that frameworks make on their way out. Losing the connection has the same effect,
-   * and an exception would hide the one that they are handling.
+   * and an exception would hide the one that they are handling. If they were on their way in, their
+   * next call throws it.
    */
   private void restoring(Phase phase, Action<SQLException> action) throws SQLException {
     try {
@@ -135,6 +161,7 @@ abstract class ConnectionHandle extends Loan implements CisternConnection {
       if (!isLost()) {
         throw e;
       }
+      timeoutUntold = true;
     }
   }
 
@@ -151,7 +178,7 @@ abstract class ConnectionHandle extends Loan implements CisternConnection {
   }
 
   final void refuseWrites() throws SQLException {
-    set(ConnectionProperty.READ_ONLY, true, session.dialect::refuseWrites);
+    restoring(Phase.STATE, session.residue::refuseWrites);
   }
 
   @Override

@@ -10,6 +10,7 @@ import dev.cistern.jdbc.session.Session;
 import dev.cistern.jdbc.session.SqlCall;
 import dev.cistern.jdbc.sql.Verdict;
 import java.sql.SQLException;
+import java.sql.SQLTimeoutException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +37,9 @@ abstract class Loan {
   /** Whether the loan ended because the connection died, and the borrower has yet to close it. */
   private boolean lost;
 
+  /** Whether it was lost to a deadline, in a call that kept that to itself. */
+  boolean timeoutUntold;
+
   Loan(Lease<Session> lease, Session session) {
     this.lease = lease;
     this.session = session;
@@ -57,7 +61,10 @@ abstract class Loan {
   }
 
   private SQLException ended() {
-    return lost ? Errors.lost() : Errors.closed();
+    if (!lost) {
+      return Errors.closed();
+    }
+    return timeoutUntold ? Errors.cutOffEarlier(session) : Errors.lost();
   }
 
   final Verdict classify(@Nullable String sql) throws SQLException {
@@ -102,6 +109,12 @@ abstract class Loan {
     return Deadline.current().isPresent() ? call(Phase.STATE, body) : untimed(body);
   }
 
+  /** Like {@link #light}, for what is rare enough to have a statementTimeout of its own. */
+  @CanIgnoreReturnValue
+  final <R extends @Nullable Object> R perStatement(SqlCall<R> body) throws SQLException {
+    return session.isTimed() ? call(Phase.STATE, body) : untimed(body);
+  }
+
   final <R extends @Nullable Object> R untimed(SqlCall<R> body) throws SQLException {
     if (!session.gate.mark(generation)) {
       throw ended();
@@ -120,7 +133,7 @@ abstract class Loan {
   final void release(Action<SQLException> action) throws SQLException {
     try {
       if (isOpen()) {
-        light(
+        perStatement(
             () -> {
               action.run();
               return true;
@@ -131,6 +144,7 @@ abstract class Loan {
       if (isOpen() && !session.dialect.isCancellation(e)) {
         throw e;
       }
+      timeoutUntold |= lost && e instanceof SQLTimeoutException;
     }
   }
 

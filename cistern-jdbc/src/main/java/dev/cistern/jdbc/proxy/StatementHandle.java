@@ -20,6 +20,8 @@ abstract class StatementHandle extends Child implements Statement {
   private Verdict prepared = Verdict.READ;
   private @Nullable Verdict batch;
   private int queryTimeoutSeconds;
+  private boolean limited;
+  private boolean wrote;
 
   StatementHandle(Loan loan) {
     super(loan);
@@ -47,11 +49,17 @@ abstract class StatementHandle extends Child implements Statement {
     batch = null;
   }
 
+  final void limitSet() {
+    limited = true;
+  }
+
   final <R> R execute(Verdict sql, SqlCall<R> body) throws SQLException {
+    wrote = sql.mayWrite();
     return loan.call(Phase.STATEMENT, sql, raw(), queryTimeoutSeconds == 0 ? body : timed(body));
   }
 
   final <R> R executeBatch(SqlCall<R> body) throws SQLException {
+    wrote = true;
     R counts =
         loan.call(
             Phase.BATCH,
@@ -68,7 +76,11 @@ abstract class StatementHandle extends Child implements Statement {
     if (loan.session.isTimed()) {
       loan.checkOpen();
       if (!loan.session.dialect.buffersRows(raw())) {
-        return loan.call(Phase.FETCH, Verdict.READ, raw(), body);
+        try {
+          return loan.call(Phase.FETCH, Verdict.READ, raw(), body);
+        } catch (SQLTimeoutException e) {
+          throw wrote ? loan.session.calls.cutOffAfterWrite(e) : e;
+        }
       }
     }
     return loan.untimed(body);
@@ -112,6 +124,7 @@ abstract class StatementHandle extends Child implements Statement {
           loan.session.residue.queryTimeoutSet();
           raw().setQueryTimeout(seconds);
           queryTimeoutSeconds = seconds;
+          limitSet();
         });
   }
 
@@ -149,7 +162,13 @@ abstract class StatementHandle extends Child implements Statement {
 
   @Override
   final void closeInDriver() throws SQLException {
-    raw().close();
+    try {
+      if (limited) {
+        loan.session.dialect.restoreLimits(raw());
+      }
+    } finally {
+      raw().close();
+    }
   }
 
   @Override

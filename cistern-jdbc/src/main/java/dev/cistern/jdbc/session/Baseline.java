@@ -22,6 +22,7 @@ final class Baseline {
   private final Set<ConnectionProperty> changed = EnumSet.noneOf(ConnectionProperty.class);
   private final boolean configuredReadOnly;
   private boolean readOnly;
+  private boolean readOnlyPinned;
 
   final boolean autoCommit;
 
@@ -48,6 +49,9 @@ final class Baseline {
   void changed(ConnectionProperty property, @Nullable Object value) {
     if (property == ConnectionProperty.READ_ONLY) {
       readOnly = Boolean.TRUE.equals(value);
+      if (readOnlyPinned) {
+        return;
+      }
     }
     // The driver may keep a collection that it is given, and the borrower may go on changing it.
     if (!property.isTransactional()
@@ -56,6 +60,11 @@ final class Baseline {
         && value.equals(values.get(property))) {
       changed.remove(property);
     }
+  }
+
+  /** Notes that the driver's setter may not be what undoes read-only mode. */
+  void pinReadOnly() {
+    readOnlyPinned = changed.contains(ConnectionProperty.READ_ONLY);
   }
 
   boolean hasChanges() {
@@ -88,6 +97,7 @@ final class Baseline {
       changed.clear();
     }
     readOnly = configuredReadOnly;
+    readOnlyPinned = false;
   }
 
   private void restore(ConnectionProperty property) throws SQLException {

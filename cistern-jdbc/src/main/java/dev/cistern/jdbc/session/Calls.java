@@ -8,6 +8,7 @@ import dev.cistern.jdbc.sql.Flavor;
 import dev.cistern.jdbc.sql.Verdict;
 import java.net.SocketTimeoutException;
 import java.sql.SQLException;
+import java.sql.SQLTimeoutException;
 import java.sql.Statement;
 import java.time.Duration;
 import java.util.Objects;
@@ -121,8 +122,10 @@ public final class Calls {
       if (watch != null) {
         stands = watch.end(returned, failure);
         session.alarm.stop(watch);
-        stands &=
-            !(failure != null && dialect.isLockTimeout(failure) && watch.deadline.isExpired());
+        // Some drivers make nothing of a socket that is closed under a prepare or a close.
+        boolean stopped =
+            failure == null ? !phase.isWork && session.isLost() : dialect.isLockTimeout(failure);
+        stands &= !(stopped && watch.deadline.isExpired());
       }
       if (lockWait != UNCHANGED) {
         Background.attempt("restore the lock timeout", () -> dialect.setLockWait(lockWait));
@@ -266,6 +269,11 @@ public final class Calls {
     return Errors.outcomeUnknown(session, phase, cause);
   }
 
+  /** Explains a deadline that ended the reading of a write's result, such as its generated keys. */
+  public SQLException cutOffAfterWrite(SQLTimeoutException timeout) {
+    return transaction.manual ? timeout : Errors.outcomeUnknown(session, Phase.FETCH, timeout);
+  }
+
   /** Decides what an error means for the connection, and returns whether it has died. */
   @CanIgnoreReturnValue
   public boolean judge(SQLException error) {
@@ -283,6 +291,9 @@ public final class Calls {
     }
     if (dialect.endsTransaction(error)) {
       transaction.abort();
+    } else if (dialect.fellOutOfTransaction(error)) {
+      transaction.abort();
+      transaction.doom();
     }
     if (dialect.isCancellation(error)) {
       session.residue.cancelSpent();

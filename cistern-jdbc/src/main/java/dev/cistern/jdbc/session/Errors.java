@@ -28,6 +28,11 @@ public final class Errors {
         CLOSED);
   }
 
+  /** Tells of a deadline that cost the connection during a call that must not throw. */
+  public static SQLException cutOffEarlier(Session session) {
+    return cutOff(session, Phase.STATE, null);
+  }
+
   public static SQLTimeoutException timedOut(String message, @Nullable Throwable cause) {
     return new SQLTimeoutException(message, TIMED_OUT, cause);
   }
@@ -57,9 +62,11 @@ public final class Errors {
   }
 
   static SQLException doomed(Session session) {
-    return new SQLNonTransientException(
-        session.owner.subject() + ": a deadline stopped part of this transaction." + MUST_ROLL_BACK,
-        "25000");
+    String reason =
+        session.transaction.aborted
+            ? ": the database gave this transaction up after an error."
+            : ": a deadline stopped part of this transaction.";
+    return new SQLNonTransientException(session.owner.subject() + reason + MUST_ROLL_BACK, "25000");
   }
 
   static SQLException outcomeUnknown(Session session, Phase phase, Throwable cause) {
@@ -75,12 +82,11 @@ public final class Errors {
   }
 
   private static String expiry(Session session, String when) {
+    long timeout = session.owner.settings().statementTimeoutMillis();
     String limit =
-        Deadline.current().isPresent()
+        Deadline.current().isPresent() || timeout == 0
             ? "the deadline"
-            : "the statementTimeout of "
-                + session.owner.settings().statementTimeoutMillis()
-                + " ms";
+            : "the statementTimeout of " + timeout + " ms";
     return session.owner.subject() + ": " + limit + " expired " + when;
   }
 }

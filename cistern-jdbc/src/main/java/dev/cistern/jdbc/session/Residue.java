@@ -68,13 +68,17 @@ public final class Residue {
     }
   }
 
-  boolean hasEscaped() {
+  public boolean hasEscaped() {
     return escaped;
   }
 
   /** Calls one of the connection's setters. */
   public void set(ConnectionProperty property, @Nullable Object value, Action<SQLException> setter)
       throws SQLException {
+    if (property != ConnectionProperty.NETWORK_TIMEOUT) {
+      // In a transaction, some drivers commit for a setter and others refuse it.
+      session.transaction.dropIfDoomed();
+    }
     boolean wasPresent = present;
     // Noted first, since a setter that fails may have done half its work.
     present = true;
@@ -89,6 +93,12 @@ public final class Residue {
     }
     baseline.changed(property, value);
     present = wasPresent || baseline.hasChanges();
+  }
+
+  /** Makes the session read-only until it is returned. */
+  public void refuseWrites() throws SQLException {
+    set(ConnectionProperty.READ_ONLY, true, dialect::refuseWrites);
+    baseline.pinReadOnly();
   }
 
   public void queryTimeoutSet() {

@@ -4,6 +4,7 @@ import dev.cistern.jdbc.dialect.Dialect;
 import dev.cistern.jdbc.sql.Verdict;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Savepoint;
 
 /**
  * What is known of a session's transaction without asking the server. It errs towards "open", since
@@ -26,7 +27,9 @@ public final class Transaction {
   volatile boolean committing;
 
   private boolean begunInSql;
-  private boolean aborted;
+
+  /** Whether the database has rolled it back by itself. */
+  boolean aborted;
 
   Transaction(Connection connection, Dialect dialect) {
     this.connection = connection;
@@ -62,9 +65,28 @@ public final class Transaction {
     ended();
   }
 
+  /** Rolls back what is doomed, which stays so: the borrower's own rollback is still due. */
+  void dropIfDoomed() throws SQLException {
+    if (doomed) {
+      dialect.rollback();
+    }
+  }
+
   public void setAutoCommit(boolean on) throws SQLException {
     connection.setAutoCommit(on);
     manual = !on || begunInSql;
+  }
+
+  /** Sets a savepoint, for which SQLite's driver turns auto-commit off. */
+  public Savepoint savepoint(SqlCall<Savepoint> setter) throws SQLException {
+    try {
+      return setter.call();
+    } finally {
+      if (!manual && !connection.isClosed() && !connection.getAutoCommit()) {
+        manual = true;
+        pending = true;
+      }
+    }
   }
 
   void working(boolean writes) {
@@ -92,14 +114,14 @@ public final class Transaction {
     aborted = false;
     if (begunInSql) {
       begunInSql = false;
-      manual = !connection.getAutoCommit();
+      manual = !dialect.autoCommits();
     }
   }
 
   /** Catches up after SQL that may have begun or ended a transaction, or set auto-commit. */
   void catchUp(Verdict sql) throws SQLException {
     boolean ends = sql.commits() || sql.commitsImplicitly() || sql.rollsBack();
-    boolean autoCommit = connection.getAutoCommit();
+    boolean autoCommit = dialect.autoCommits();
     boolean open =
         dialect.seesTransactions()
             ? dialect.inTransaction() || !autoCommit

@@ -202,11 +202,12 @@ final class Body {
 
   private void into() {
     String target = tokens.next();
-    if (!is(SELECTS)) {
+    // On MySQL it may also follow a query in parentheses, VALUES or TABLE.
+    if (target.startsWith("@") && flavor != SQLITE && (is(SELECTS) || flavor == MYSQL)) {
+      variable(target);
       return;
     }
-    if (target.startsWith("@") && flavor != SQLITE) {
-      variable(target);
+    if (!is(SELECTS)) {
       return;
     }
     found.add(Effect.WRITE);
