@@ -225,6 +225,7 @@ public class CisternDataSource extends DataSourceSettings
    * running, apart from commits, and closes every connection.
    */
   public void close(Duration grace) {
+    Objects.requireNonNull(grace, "grace");
     ConnectionPool running;
     List<Registration> listed;
     lock.lock();

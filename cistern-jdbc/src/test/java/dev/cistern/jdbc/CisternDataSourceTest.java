@@ -295,4 +295,13 @@ class CisternDataSourceTest {
       assertThatThrownBy(rig.db::getConnection).hasMessageMatching("(?is).*missing.*");
     }
   }
+
+  @Test
+  void aMissingGraceClosesNothing() throws Exception {
+    try (Rig rig = new Rig(Target.H2, 1).fill()) {
+      assertThatThrownBy(() -> rig.db.close(null)).hasMessage("grace");
+
+      assertThat(rig.db.isClosed()).isFalse();
+    }
+  }
 }

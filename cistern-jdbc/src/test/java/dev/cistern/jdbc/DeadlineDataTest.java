@@ -30,6 +30,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
 import org.junit.jupiter.api.parallel.Execution;
@@ -42,6 +43,8 @@ import org.springframework.dao.TransientDataAccessException;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.transaction.support.TransactionTemplate;
+import org.sqlite.SQLiteCommitListener;
+import org.sqlite.SQLiteConnection;
 
 /** A deadline never costs data: nothing half done is committed, and no doubt passes for a fact. */
 @FailOnLeak
@@ -475,6 +478,51 @@ class DeadlineDataTest {
       assertThatThrownBy(() -> execute(connection, "COMMIT")).hasMessageContaining("rolled back");
 
       assertThat(rig.rows()).containsExactly("1");
+    }
+  }
+
+  @Test
+  void aCancelThatHitsWhatSqlitesDriverRunsAfterAWriteDoesNotDenyTheWrite() throws Exception {
+    try (Rig rig = new Rig(Target.SQLITE, 1)) {
+      try (Connection connection = rig.db.getConnection()) {
+        // An open result keeps a cancel alive for the driver's next statement.
+        connection.createStatement().executeQuery("SELECT 1 UNION ALL SELECT 2");
+        Deadline deadline = Deadline.after(BUDGET);
+        connection
+            .unwrap(SQLiteConnection.class)
+            .addCommitListener(
+                new SQLiteCommitListener() {
+                  @Override
+                  public void onCommit() {
+                    Deadline cancelled = Deadline.after(deadline.remaining().plusMillis(60));
+                    while (!cancelled.isExpired()) {
+                      LockSupport.parkNanos(1_000_000);
+                    }
+                  }
+
+                  @Override
+                  public void onRollback() {}
+                });
+
+        Throwable thrown = catchThrowable(() -> deadline.run(() -> execute(connection, INSERT)));
+
+        // On a busy machine the deadline can come before the write, or the cancel after it.
+        assertThat(thrown instanceof SQLTimeoutException).isEqualTo(rig.rows().isEmpty());
+      }
+    }
+  }
+
+  @Test
+  void noWriteDisappearsInATransactionThatACancelLeftOpenOnSqlite() throws Exception {
+    try (Rig rig = new Rig(Target.SQLITE, 1);
+        Connection connection = rig.db.getConnection()) {
+      // The driver follows a statement with BEGIN and COMMIT, and a cancel can come between them.
+      execute(connection.unwrap(SQLiteConnection.class), "BEGIN");
+      thrownInBudget(() -> execute(connection, Target.SQLITE.endlessQuery()));
+
+      boolean accepted = catchThrowable(() -> execute(connection, INSERT)) == null;
+
+      assertThat(rig.rows()).hasSize(accepted ? 1 : 0);
     }
   }
 }

@@ -424,4 +424,21 @@ class DeadlineTest {
       }
     }
   }
+
+  @Test
+  void aCancelBesideAnOpenResultLeavesAPrivateSqliteDatabaseUsable() throws Exception {
+    try (CisternDataSource db = new CisternDataSource()) {
+      db.setJdbcUrl("jdbc:sqlite::memory:");
+      db.setMaximumPoolSize(1);
+      db.setConnectionTimeout(5000);
+      try (Connection connection = db.getConnection()) {
+        execute(connection, "CREATE TABLE t AS SELECT 7 AS id");
+        // While it is open, SQLite goes on cancelling every statement.
+        connection.createStatement().executeQuery("SELECT 1 UNION ALL SELECT 2");
+        thrownInBudget(() -> execute(connection, Target.SQLITE.endlessQuery()));
+      }
+
+      assertThat(db.<String>inTransaction(c -> text(c, "SELECT id FROM t"))).isEqualTo("7");
+    }
+  }
 }

@@ -29,6 +29,7 @@ import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.sql.Types;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -421,6 +422,65 @@ class HandlesTest {
       }
 
       assertThat(rig.text("SELECT count(*) FROM t")).isEqualTo("0");
+    }
+  }
+
+  @Test
+  void whatADiscardedConnectionLeftOpenDoesNotLockItsPrivateDatabase() throws Exception {
+    try (CisternDataSource db = new CisternDataSource()) {
+      db.setJdbcUrl("jdbc:sqlite::memory:");
+      db.setMaximumPoolSize(1);
+      try (Connection connection = db.getConnection()) {
+        execute(connection, "CREATE TABLE t AS SELECT 7 AS id");
+        connection.createStatement().executeQuery("SELECT id FROM t");
+        db.evictConnection(connection);
+      }
+
+      try (Connection next = db.getConnection()) {
+        execute(next, "DROP TABLE t");
+        assertThat(text(next, "SELECT count(*) FROM sqlite_master")).isEqualTo("0");
+      }
+    }
+  }
+
+  private static CisternDataSource privateH2() {
+    CisternDataSource db = new CisternDataSource();
+    db.setJdbcUrl("jdbc:h2:mem:");
+    db.setMaximumPoolSize(1);
+    return db;
+  }
+
+  @Test
+  void aSpareThatWasNeverLentDoesNotTakeThePlaceOfAPrivateDatabase() throws Exception {
+    try (CisternDataSource db = privateH2()) {
+      db.setMaximumPoolSize(2);
+      db.awaitReady(Duration.ofSeconds(30));
+      try (Connection connection = db.getConnection()) {
+        execute(connection, "CREATE TABLE t AS SELECT 7 AS id");
+        db.setMaximumPoolSize(1);
+        eventually(() -> db.stats().destroyed() > 0);
+        db.evictConnection(connection);
+      }
+
+      assertThat(db.<String>inTransaction(c -> text(c, "SELECT id FROM t"))).isEqualTo("7");
+    }
+  }
+
+  @Test
+  void norDoesANewConnectionWhileItsOwnIsSlowToStop() throws Exception {
+    try (CisternDataSource db = privateH2()) {
+      try (Connection connection = db.getConnection()) {
+        execute(
+            connection,
+            "CREATE ALIAS nap FOR 'java.lang.Thread.sleep(long)'",
+            "CREATE TABLE t AS SELECT 7 AS id");
+        connection.setAutoCommit(false);
+        Future<?> unused = spawn("napper", () -> text(connection, "CALL nap(1500)"));
+        eventually(() -> db.holders().toString().contains("running a query"));
+        Thread.sleep(100);
+      }
+
+      assertThat(db.<String>inTransaction(c -> text(c, "SELECT id FROM t"))).isEqualTo("7");
     }
   }
 }

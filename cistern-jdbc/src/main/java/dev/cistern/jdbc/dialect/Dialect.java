@@ -271,6 +271,19 @@ public class Dialect {
         || (state(error).equals("72000") && error.getErrorCode() == 1013);
   }
 
+  /**
+   * Returns a count that grows with each finished write, if a cancel can also hit what the driver
+   * runs after a statement. Does no I/O.
+   */
+  public long finishedWrites() {
+    return 0;
+  }
+
+  /** Returns whether a cancel in auto-commit mode may have left a transaction open. */
+  public boolean cancelLeftTransaction() {
+    return false;
+  }
+
   /** Returns the milliseconds for which a statement waits for a lock, if no cancel ends that. */
   public int lockWait() throws SQLException {
     return 0;

@@ -1,5 +1,7 @@
 package dev.cistern.jdbc.dialect;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cistern.jdbc.config.Settings;
 import dev.cistern.jdbc.socket.Wire;
 import dev.cistern.jdbc.sql.Flavor;
@@ -38,6 +40,7 @@ final class Sqlite extends Dialect {
   private final Storage storage;
   private final Statement interrupter;
   private final MethodHandle busyTimeout;
+  private final MethodHandle totalChanges;
   private String journalMode = "";
   private final Map<String, String> pragmas = new LinkedHashMap<>();
   private Set<String> temporary = Set.of();
@@ -46,10 +49,10 @@ final class Sqlite extends Dialect {
   Sqlite(Connection connection, Wire wire) throws SQLException {
     super(connection, wire);
     interrupter = connection.createStatement();
-    busyTimeout =
-        DriverObject.unwrap(connection, "org.sqlite.SQLiteConnection")
-            .get("getDatabase")
-            .setter("busy_timeout");
+    DriverObject database =
+        DriverObject.unwrap(connection, "org.sqlite.SQLiteConnection").get("getDatabase");
+    busyTimeout = database.setter("busy_timeout");
+    totalChanges = database.method("total_changes");
     if (!pairs(ATTACHED).getOrDefault("main", "").isEmpty()) {
       storage = Storage.DURABLE;
     } else {
@@ -76,12 +79,36 @@ final class Sqlite extends Dialect {
       super.rollback();
     } catch (SQLException e) {
       // The driver can tell neither that SQL began a transaction, nor that a cancel ended one.
-      if (!String.valueOf(e.getMessage()).contains("no transaction is active")) {
+      if (!saysNoTransaction(e)) {
         throw e;
       }
       if (!connection.getAutoCommit()) {
         execute("BEGIN");
       }
+    }
+  }
+
+  private static boolean saysNoTransaction(SQLException error) {
+    return String.valueOf(error.getMessage()).contains("no transaction is active");
+  }
+
+  @Override
+  public boolean cancelLeftTransaction() {
+    // The driver follows a statement with BEGIN and COMMIT, and a cancel can come between them.
+    try {
+      execute("ROLLBACK");
+      return true;
+    } catch (SQLException e) {
+      return !saysNoTransaction(e);
+    }
+  }
+
+  @Override
+  public long finishedWrites() {
+    try {
+      return ((Number) requireNonNull(DriverObject.invoke(totalChanges))).longValue();
+    } catch (SQLException closed) {
+      return -1;
     }
   }
 

@@ -5,6 +5,7 @@ import dev.cistern.jdbc.dialect.Dialect.Storage;
 import dev.cistern.jdbc.session.Background;
 import dev.cistern.jdbc.session.Session;
 import java.sql.SQLException;
+import java.sql.SQLTransientConnectionException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -20,6 +21,7 @@ final class Keeper {
   // Guarded by this, under which nothing blocks.
   private final Set<Session> open = new HashSet<>();
   private final List<Session> kept = new ArrayList<>(0);
+  private int privateStopping;
   private boolean closed;
 
   /** Returns a kept session that is the only way to its data, or else opens one. */
@@ -52,15 +54,23 @@ final class Keeper {
 
   void destroy(Session session) {
     Storage storage = session.dialect.storage();
+    // One that was never lent, such as the spare of a slow start, holds nobody's data.
+    boolean onlyWay = storage == Storage.PRIVATE_MEMORY && session.gate.generation() > 0;
     boolean last;
     synchronized (this) {
       open.remove(session);
-      last =
-          storage == Storage.PRIVATE_MEMORY || (storage == Storage.SHARED_MEMORY && open.isEmpty());
+      last = onlyWay || (storage == Storage.SHARED_MEMORY && open.isEmpty());
+      privateStopping += onlyWay ? 1 : 0;
     }
-    session.stop();
-    if (!last || !putAside(session)) {
-      close(session);
+    try {
+      session.stop();
+      if (!last || !putAside(session)) {
+        close(session);
+      }
+    } finally {
+      synchronized (this) {
+        privateStopping -= onlyWay ? 1 : 0;
+      }
     }
   }
 
@@ -95,7 +105,11 @@ final class Keeper {
     last.forEach(Keeper::close);
   }
 
-  private synchronized @Nullable Session takePrivate() {
+  private synchronized @Nullable Session takePrivate() throws SQLException {
+    if (kept.isEmpty() && privateStopping > 0) {
+      // A new connection would have an empty database.
+      throw new SQLTransientConnectionException("The in-memory database's one connection is busy");
+    }
     return !kept.isEmpty() && kept.get(0).dialect.storage() == Storage.PRIVATE_MEMORY
         ? kept.remove(0)
         : null;

@@ -161,8 +161,13 @@ abstract class Loan {
   private void dropIfLost() {
     if (session.isLost() && session.gate.end(generation)) {
       lost = true;
-      lease.discard();
+      discardLease();
     }
+  }
+
+  private void discardLease() {
+    session.closeIfRevived(this::closeChildren);
+    lease.discard();
   }
 
   /** Gives the borrower one of the driver's own objects. */
@@ -207,7 +212,7 @@ abstract class Loan {
       if (fit) {
         lease.close();
       } else {
-        lease.discard();
+        discardLease();
       }
     }
   }

@@ -101,6 +101,7 @@ public final class Calls {
       before(writes, statement);
     }
     int lockWait = watch != null && mayWaitForLock(phase, sql) ? limitLockWait(watch) : UNCHANGED;
+    long writesBefore = watch != null && durable ? dialect.finishedWrites() : 0;
     // On a virtual thread, I/O with the flag set would close the socket.
     boolean interrupted = !phase.isWork && Thread.interrupted();
     R result = null;
@@ -138,7 +139,7 @@ public final class Calls {
       }
     }
     if (!stands) {
-      throw cutOff(phase, sql, durable, failure);
+      throw cutOff(phase, sql, durable, writesBefore, failure);
     }
     if (failure != null) {
       throw failedCarefully(phase, sql, durable, failure);
@@ -209,12 +210,13 @@ public final class Calls {
   }
 
   private SQLException cutOff(
-      Phase phase, Verdict sql, boolean durable, @Nullable SQLException failure)
+      Phase phase, Verdict sql, boolean durable, long writesBefore, @Nullable SQLException failure)
       throws SQLException {
     if (!session.isLost() && movesTransaction(sql)) {
       transaction.catchUp(sql);
     }
     transaction.doom();
+    afterCancel(phase);
     SQLException timeout = Errors.cutOff(session, phase, failure);
     // The server's word covers the statement that it stopped, and not those before it.
     boolean undone =
@@ -222,7 +224,19 @@ public final class Calls {
             && (dialect.isLockTimeout(failure)
                 || (dialect.isCancellation(failure) && phase != Phase.COMMIT))
             && !mayCommitInParts(phase, sql);
-    return durable && !undone ? unknown(phase, timeout) : timeout;
+    boolean known = !durable || (undone && dialect.finishedWrites() == writesBefore);
+    return known ? timeout : unknown(phase, timeout);
+  }
+
+  /** Refuses later writes if they would wait for a commit that never comes. */
+  private void afterCancel(Phase phase) {
+    if (phase.isWork
+        && phase != Phase.FETCH
+        && !transaction.manual
+        && dialect.cancelLeftTransaction()) {
+      transaction.doomed = true;
+      transaction.pending = true;
+    }
   }
 
   private static boolean mayCommitInParts(Phase phase, Verdict sql) {
@@ -248,6 +262,9 @@ public final class Calls {
     }
     if (durable && fatal) {
       return unknown(phase, error);
+    }
+    if (dialect.isCancellation(error)) {
+      afterCancel(phase);
     }
     if (durable && phase == Phase.BATCH) {
       session.owner.committed();

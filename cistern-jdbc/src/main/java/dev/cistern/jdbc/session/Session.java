@@ -56,6 +56,7 @@ public final class Session {
   private volatile boolean lost;
   private volatile boolean severed;
   private volatile boolean retired;
+  private volatile @Nullable Action<SQLException> closeLeftovers;
 
   /** Takes an initialised connection in auto-commit mode, and records its state. */
   public Session(Owner owner, Connection connection, Dialect dialect, Interceptor interceptor)
@@ -384,6 +385,13 @@ public final class Session {
     }
   }
 
+  /** Takes what closes the statements of a loan that has ended without a clean-up. */
+  public void closeIfRevived(Action<SQLException> closeChildren) {
+    if (dialect.storage() == Dialect.Storage.PRIVATE_MEMORY) {
+      closeLeftovers = closeChildren;
+    }
+  }
+
   /** Puts a stopped session back into service, because its database would end with it. */
   public void revive() throws SQLException {
     if (gate.isBusy()) {
@@ -391,6 +399,11 @@ public final class Session {
     }
     lost = false;
     severed = false;
+    Action<SQLException> leftovers = closeLeftovers;
+    if (leftovers != null) {
+      closeLeftovers = null;
+      Background.attempt("close a borrower's statements", leftovers);
+    }
     residue.forgive();
     residue.remove();
   }
