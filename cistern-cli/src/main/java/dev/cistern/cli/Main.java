@@ -6,6 +6,7 @@ import dev.cistern.cli.plan.PlanCommand;
 import dev.cistern.cli.probe.ProbeCommand;
 import dev.cistern.jdbc.config.Secrets;
 import java.io.PrintWriter;
+import java.nio.charset.Charset;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -46,7 +47,9 @@ public final class Main {
   public static void main(String[] arguments) {
     // A driver's own log may quote the URL, password and all.
     LogManager.getLogManager().reset();
-    System.exit(commandLine(System.getenv()).execute(arguments));
+    // Picocli's own writer would hide from a watch that its reader has gone.
+    PrintWriter out = new PrintWriter(System.out, true, Charset.defaultCharset());
+    System.exit(commandLine(System.getenv()).setOut(out).execute(arguments));
   }
 
   /** Returns the tool, ready to execute, with the given environment variables. */

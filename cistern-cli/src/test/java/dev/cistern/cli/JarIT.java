@@ -4,10 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cistern.testbed.Database;
 import dev.cistern.testbed.MariaDb;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.jar.JarFile;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
@@ -44,6 +46,21 @@ class JarIT {
   }
 
   @Test
+  void aWatchEndsWhenItsReaderHasGone() throws Exception {
+    Database db = MariaDb.shared().newDatabase();
+    String line = "doctor --watch 50ms --url " + db.url() + " --user " + db.user();
+    Process watch = command(db.password(), line).start();
+    try {
+      try (InputStream out = watch.getInputStream()) {
+        assertThat(out.read()).isNotNegative();
+      }
+      assertThat(watch.waitFor(20, TimeUnit.SECONDS)).isTrue();
+    } finally {
+      watch.destroyForcibly();
+    }
+  }
+
+  @Test
   void namesTheLicenceOfAllThatItBundles() throws Exception {
     String licenses = Run.of("licenses").exits(0).out();
     assertThat(licenses)
@@ -64,18 +81,23 @@ class JarIT {
   }
 
   private static Run java(String password, String line, String... more) throws Exception {
+    Path out = folder.resolve("out");
+    Path err = folder.resolve("err");
+    ProcessBuilder process = command(password, line, more);
+    int exitCode =
+        process.redirectOutput(out.toFile()).redirectError(err.toFile()).start().waitFor();
+    return new Run(exitCode, Files.readString(out), Files.readString(err));
+  }
+
+  private static ProcessBuilder command(String password, String line, String... more) {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(List.of("-XX:TieredStopAtLevel=1", "-jar", "cistern.jar"));
     command.addAll(List.of(line.split(" ", -1)));
     command.addAll(List.of(more));
-    Path out = folder.resolve("out");
-    Path err = folder.resolve("err");
     ProcessBuilder process = new ProcessBuilder(command).directory(folder.toFile());
     process.environment().put("CISTERN_PASSWORD", password);
     process.environment().remove("JAVA_TOOL_OPTIONS");
-    int exitCode =
-        process.redirectOutput(out.toFile()).redirectError(err.toFile()).start().waitFor();
-    return new Run(exitCode, Files.readString(out), Files.readString(err));
+    return process;
   }
 }
