@@ -32,7 +32,7 @@ final class Diagnosis<T> {
       int waiting,
       int leaked,
       int busy,
-      long medianHeld,
+      long medianBorrowedAt,
       boolean deadlock) {}
 
   private record Look(Scene scene, long fingerprint, long at, long cost) {}
@@ -135,7 +135,7 @@ final class Diagnosis<T> {
         waiting.size(),
         (int) sightings.stream().filter(this::isLeak).count(),
         (int) sightings.stream().filter(Sighting::busy).count(),
-        holders.isEmpty() ? 0 : Nanos.of(holders.get((holders.size() - 1) / 2).heldFor()),
+        holders.isEmpty() ? now : now - Nanos.of(holders.get((holders.size() - 1) / 2).heldFor()),
         holders.size() >= engine.settings.maxSize()
             && sightings.stream().allMatch(sighting -> waiting.contains(sighting.thread())));
   }
@@ -162,6 +162,8 @@ final class Diagnosis<T> {
     String noun = settings.terms().noun();
     String raise = "raise " + settings.terms().sizeSetting();
     int held = scene.holders.size();
+    // As of now, like the wait: the scene may be older.
+    long medianHeld = engine.scheduler.nanoTime() - scene.medianBorrowedAt;
     boolean full = held >= settings.maxSize();
     if (!engine.isLending()) {
       return new Verdict("It is suspended.", "Resume it.");
@@ -197,7 +199,7 @@ final class Diagnosis<T> {
                   scene.leaked == 1 ? "is" : "are",
                   scene.leaked == 1 ? "its" : "their"),
           settings.terms().leakAdvice());
-    } else if (scene.medianHeld < (waited > Nanos.MILLI ? waited : Nanos.SECOND)) {
+    } else if (medianHeld < (waited > Nanos.MILLI ? waited : Nanos.SECOND)) {
       return new Verdict(
           "Likely too small a %s for the load: each %s is held only briefly."
               .formatted(settings.terms().kind().toLowerCase(Locale.ROOT), noun),

@@ -68,6 +68,18 @@ class DiagnosisTest extends FakeClockTest {
   }
 
   @Test
+  void aSharedLookDoesNotMakeLongHoldsSeemBrief() throws Exception {
+    Pool<Thing> pool = start(builder().maxSize(1).maxWait(ofMillis(150)));
+    hold(pool).get().busy = true;
+    var patient = borrowLater(pool);
+    timeOut(pool, 100);
+    advanceMillis(50);
+
+    assertThat(failureOf(patient, PoolUnavailableException.class))
+        .hasMessageContaining("Likely slow work");
+  }
+
+  @Test
   void briefHoldsAreTooSmallAPool() throws Exception {
     Pool<Thing> pool = start(builder().maxSize(1));
     Lease<Thing> lease = hold(pool);

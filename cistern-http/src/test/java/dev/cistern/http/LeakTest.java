@@ -64,8 +64,6 @@ class LeakTest extends HttpTest {
     CisternHttpClient client = client(builder().maxPerHost(2).maxWait(ofMillis(300)));
     own(forget(client, "apache", server.uri("/")));
     own(forget(client, "sendAsync", server.uri("/")));
-    // Clearly older than the wait, or a pool that is too small would explain it as well.
-    eventually(() -> client.holders().stream().allMatch(held -> held.heldFor().toMillis() > 500));
 
     assertThatThrownBy(() -> text(client, server.uri("/")))
         .isInstanceOf(HttpTimeoutException.class)
