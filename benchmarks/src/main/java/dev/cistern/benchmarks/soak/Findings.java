@@ -38,9 +38,9 @@ final class Findings {
 
   synchronized void breach(Check check, String evidence) {
     if (breaches.merge(check, 1L, Long::sum) <= EXAMPLES) {
-      examples
-          .computeIfAbsent(check, key -> new ArrayList<>())
-          .add("after " + latestFault + ": " + evidence);
+      String example = "after " + latestFault + ": " + evidence;
+      examples.computeIfAbsent(check, key -> new ArrayList<>()).add(example);
+      System.err.printf("%n%s broke %s%n", check, example);
     }
   }
 

@@ -68,7 +68,7 @@ final class Run {
             "ms from a fault's end until every kind of call had succeeded, at most",
             Duration.ofNanos(System.nanoTime() - ended).toMillis());
         Thread.sleep(random.nextInt(200, 1200));
-        System.err.print(findings.broken().isEmpty() ? '.' : '!');
+        System.err.print('.');
       }
     }
     System.err.println();
