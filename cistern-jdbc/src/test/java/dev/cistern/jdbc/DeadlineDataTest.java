@@ -310,6 +310,8 @@ class DeadlineDataTest {
   void noWriteThatASynchronousStandbyLacksIsReportedAsDone() throws Exception {
     try (Postgres server = Postgres.start();
         Rig rig = new Rig(Target.POSTGRES, server.newDatabase(), 1)) {
+      Spring spring = new Spring(rig);
+      spring.transact("SELECT 1"); // Loading its classes could take the whole budget.
       server.loseSynchronousStandby();
 
       try (Connection connection = begin(rig)) {
@@ -322,7 +324,6 @@ class DeadlineDataTest {
       rig.fill();
       assertUnknown(thrownInBudget(() -> rig.run("BEGIN", "INSERT INTO t VALUES (3)", "COMMIT")));
       rig.fill();
-      Spring spring = new Spring(rig);
       assertThat(thrownInBudget(() -> spring.transact("INSERT INTO t VALUES (4)")))
           .isNotInstanceOf(TransientDataAccessException.class)
           .hasCauseInstanceOf(CommitOutcomeUnknownException.class);
