@@ -133,6 +133,23 @@ class DataSourceSettingsTest {
     assertThat(Log.text()).contains(warning);
   }
 
+  /**
+   * A data source's url overwrites its databaseName, or the reverse: the order picks the database.
+   */
+  @Test
+  void driverPropertiesAreSetInHikarisOrder() {
+    Properties properties = new Properties();
+    properties.put("jdbcUrl", URL);
+    for (String name : List.of("url", "databaseName", "serverName", "portNumber", "user", "ssl")) {
+      properties.put("dataSource." + name, "x");
+    }
+
+    Settings settings = new DataSourceSettings(properties) {}.seal(changes::add);
+
+    assertThat(List.<Object>copyOf(settings.source().properties().keySet()))
+        .isEqualTo(List.copyOf(new HikariConfig(properties).getDataSourceProperties().keySet()));
+  }
+
   @Test
   void anIsolationLevelMayBeAnyFormOfItsNumber() throws IOException {
     assertThat(start("transactionIsolation=08").isolation())

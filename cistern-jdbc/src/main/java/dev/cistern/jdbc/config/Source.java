@@ -1,7 +1,8 @@
 package dev.cistern.jdbc.config;
 
 import dev.cistern.jdbc.CredentialsProvider;
-import java.util.HashMap;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
 import javax.sql.DataSource;
@@ -23,7 +24,8 @@ public record Source(
     CredentialsProvider credentials) {
 
   static Source of(Draft draft) {
-    Map<String, Object> properties = new HashMap<>();
+    // In HikariCP's order, since one setter of a driver's data source may overwrite another.
+    Map<String, Object> properties = new LinkedHashMap<>();
     draft.driverProperties().forEach((name, value) -> properties.put(name.toString(), value));
     return new Source(
         draft.find(Property.DATA_SOURCE),
@@ -31,7 +33,7 @@ public record Source(
         draft.text(Property.JDBC_URL),
         draft.text(Property.DRIVER_CLASS_NAME),
         draft.text(Property.DATA_SOURCE_JNDI),
-        Map.copyOf(properties),
+        Collections.unmodifiableMap(properties),
         Objects.requireNonNullElse(
             draft.find(Property.CREDENTIALS_PROVIDER), () -> draft.get(Property.CREDENTIALS)));
   }
