@@ -1,5 +1,6 @@
 package dev.cistern.jdbc.session;
 
+import dev.cistern.CallSites;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -28,7 +29,11 @@ public final class ResetLog {
   }
 
   void discarded(Owner owner, String site, String changes) {
-    if (sites.size() < MOST_SITES && sites.add(site)) {
+    // A migration tool counts on nothing that it leaves, and its user could not change that.
+    if (sites.size() < MOST_SITES
+        && !sites.contains(site)
+        && !CallSites.isMigrating()
+        && sites.add(site)) {
       LOG.warn(
           "{} reset a session on return, discarding what was done at {}: {}. To give every borrower that state, use connectionInitSql; to let it pass from one to the next, sessionReset=NEVER.",
           owner.subject(),

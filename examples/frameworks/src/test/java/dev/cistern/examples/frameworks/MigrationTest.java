@@ -1,8 +1,11 @@
 package dev.cistern.examples.frameworks;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -47,6 +50,23 @@ class MigrationTest extends OnPostgres {
 
     migrateSlowly(
         flyway::migrate, "select count(*) from pg_locks where locktype = 'advisory' and granted");
+  }
+
+  @Test
+  void whatFlywayDoesToItsSessionsIsResetWithoutBlamingTheApplication() throws Exception {
+    ByteArrayOutputStream log = new ByteArrayOutputStream();
+    PrintStream console = System.err;
+    System.setErr(new PrintStream(log, true, UTF_8));
+    try {
+      Flyway.configure().dataSource(pool).baselineOnMigrate(true).load().migrate();
+      assertThat(pool.stats().resets()).isPositive();
+      assertThat(log.toString(UTF_8)).doesNotContain("reset a session");
+
+      pool.inTransaction(connection -> connection.createStatement().execute("set work_mem = 99"));
+      assertThat(log.toString(UTF_8)).contains("reset a session");
+    } finally {
+      System.setErr(console);
+    }
   }
 
   @Test
