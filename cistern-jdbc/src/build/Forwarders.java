@@ -163,10 +163,29 @@ final class Forwarders {
         import java.sql.*;
 
         class Forwarding%1$s extends %2$s implements %1$s {
+        %3$s%4$s}
+        """
+        .formatted(
+            type.name(),
+            type.base(),
+            connection ? CONNECTION_HEAD : head(type, base.isEmpty() ? "loan, raw" : "loan"),
+            connection ? methods.replace("loan", "this").replace("raw.", "raw().") : methods);
+  }
+
+  // Every borrow allocates one, so it has no field for what its session knows.
+  private static final String CONNECTION_HEAD =
+      """
+        ForwardingConnection(Lease<Session> lease, Session session) {
+          super(lease, session);
+        }
+      """;
+
+  private static String head(Type type, String superArguments) {
+    return """
           private final %1$s raw;
 
-          Forwarding%1$s(%3$s, %1$s raw) {
-            super(%4$s);
+          Forwarding%1$s(Loan loan, %1$s raw) {
+            super(%2$s);
             this.raw = raw;
           }
 
@@ -174,14 +193,8 @@ final class Forwarders {
           %1$s raw() {
             return raw;
           }
-        %5$s}
         """
-        .formatted(
-            type.name(),
-            type.base(),
-            connection ? "Lease<Session> lease, Session session" : "Loan loan",
-            connection ? "lease, session" : base.isEmpty() ? "loan, raw" : "loan",
-            connection ? methods.replace("loan", "this") : methods);
+        .formatted(type.name(), superArguments);
   }
 
   private static boolean declares(String base, ExecutableElement method) {

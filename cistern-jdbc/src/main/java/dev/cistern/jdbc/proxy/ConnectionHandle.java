@@ -27,7 +27,9 @@ abstract class ConnectionHandle extends Loan implements CisternConnection {
     super(lease, session);
   }
 
-  abstract Connection raw();
+  final Connection raw() {
+    return session.connection;
+  }
 
   @Override
   public void expectLongHold() {

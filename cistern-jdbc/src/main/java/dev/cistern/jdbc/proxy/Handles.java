@@ -57,7 +57,7 @@ public final class Handles {
   /** Returns the connection that the holder of this lease gets. */
   public static CisternConnection lend(Lease<Session> lease) {
     Session session = lease.get();
-    ConnectionHandle handle = new ForwardingConnection(lease, session, session.connection);
+    ConnectionHandle handle = new ForwardingConnection(lease, session);
     session.lent();
     return handle;
   }
