@@ -160,6 +160,7 @@ class HealingTest {
             rig.fill().relay.freezeExisting();
             Thread.sleep(650);
             Duration took = time(() -> rig.run("SELECT 1"));
+            rig.db.retireAll(); // Or another try would meet those that the reset kills.
             rig.relay.reset();
             return took;
           });
@@ -182,6 +183,7 @@ class HealingTest {
 
             rig.relay.thawNew();
             Duration took = time(() -> rig.run("SELECT 1"));
+            rig.db.retireAll(); // Or another try would meet those that the reset kills.
             rig.relay.reset();
             return took;
           });

@@ -50,6 +50,7 @@ final class ApiListing {
     add(type, type.toGenericString());
     Stream.concat(Stream.ofNullable(type.getGenericSuperclass()), interfacesOf(type))
         .filter(parent -> !parent.equals(Object.class))
+        .filter(parent -> !(parent instanceof Class<?> plain) || isVisible(plain.getModifiers()))
         .forEach(parent -> add(type, "is a " + parent.getTypeName()));
     Arrays.stream(type.getDeclaredClasses()).forEach(this::add);
     addMembers(type, type.getDeclaredConstructors());

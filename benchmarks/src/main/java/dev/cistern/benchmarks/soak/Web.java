@@ -24,6 +24,7 @@ import java.util.Random;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
 
 /** The HTTP side of the load: calls to nginx, plain and over TLS, direct and through tinyproxy. */
 final class Web {
@@ -64,10 +65,13 @@ final class Web {
   }
 
   private static CisternHttpClient client(Scope owner, ProxySelector proxy) {
+    SSLContext tls = Authority.shared().clientContext();
+    // By default the JDK keeps 20,480 sessions, which would pass for a leak.
+    tls.getClientSessionContext().setSessionCacheSize(32);
     CisternHttpClient client =
         CisternHttpClient.newBuilder()
             .proxy(proxy)
-            .sslContext(Authority.shared().clientContext())
+            .sslContext(tls)
             .maxPerHost(PER_HOST)
             .maxTotal(2 * PER_HOST - 1) // So that the two routes of a client compete.
             .idleTimeout(Duration.ofSeconds(1))
