@@ -32,10 +32,16 @@ public final class Race {
 
   /** Returns the options that select a benchmark method; add threads, parameters or profilers. */
   public static ChainedOptionsBuilder of(Class<?> benchmark, String method) {
+    List<String> options =
+        new ArrayList<>(List.of("-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch", "-XX:+UseG1GC"));
+    if (Runtime.version().feature() >= 24) {
+      // Or each fork prints a warning about JMH into the table.
+      options.add("--sun-misc-unsafe-memory-access=allow");
+    }
     return new OptionsBuilder()
         .include(Pattern.quote(benchmark.getName() + "." + method) + "$")
         .forks(1)
-        .jvmArgsPrepend("-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch", "-XX:+UseG1GC")
+        .jvmArgsPrepend(options.toArray(String[]::new))
         .shouldFailOnError(true)
         .verbosity(VerboseMode.SILENT);
   }

@@ -23,7 +23,7 @@ import org.openjdk.jmh.annotations.Warmup;
  */
 @State(Scope.Benchmark)
 @BenchmarkMode(Mode.SingleShotTime)
-@Warmup(iterations = 1)
+@Warmup(iterations = 3) // Long enough to spend the stacks that a new pool captures for free.
 @Measurement(iterations = 1)
 @SuppressWarnings("NullAway.Init")
 public class Pace {
