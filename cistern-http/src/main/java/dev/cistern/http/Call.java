@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +41,7 @@ final class Call {
   private final Consumer<Call> onEnd;
   private final PoolWait poolWait = new PoolWait();
   private final AtomicReference<@Nullable Held> held = new AtomicReference<>();
+  private final ReentrantLock lettingGo = new ReentrantLock();
   private final CompletableFuture<IOException> abortion = new CompletableFuture<>();
   private final CompletableFuture<Boolean> answered = new CompletableFuture<>();
   private volatile Request request;
@@ -166,19 +168,31 @@ final class Call {
 
   /** Returns the connection, which is between two exchanges, to its pool. */
   void release() {
-    Held taken = held.getAndSet(null);
-    if (taken != null) {
-      taken.connection.rest();
-      taken.lease.close();
-    }
+    letGo(/* reusable= */ true);
   }
 
   /** Destroys the connection, and frees any thread that waits on it. */
   void discard() {
-    Held taken = held.getAndSet(null);
-    if (taken != null) {
-      taken.connection.close();
-      taken.lease.discard();
+    letGo(/* reusable= */ false);
+  }
+
+  /** A thread that comes second waits for the first, so that no lease outlasts its call. */
+  private void letGo(boolean reusable) {
+    lettingGo.lock();
+    try {
+      Held taken = held.getAndSet(null);
+      if (taken == null) {
+        return;
+      }
+      if (reusable) {
+        taken.connection.rest();
+        taken.lease.close();
+      } else {
+        taken.connection.close();
+        taken.lease.discard();
+      }
+    } finally {
+      lettingGo.unlock();
     }
   }
 

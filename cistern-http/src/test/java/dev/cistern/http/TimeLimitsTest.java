@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.cistern.Deadline;
+import dev.cistern.PoolListener;
 import dev.cistern.testbed.http.FullBacklog;
 import dev.cistern.testbed.http.Peer;
 import dev.cistern.testbed.http.Received;
@@ -180,6 +181,30 @@ class TimeLimitsTest extends HttpTest {
     assertThatThrownBy(body::readAllBytes).isInstanceOf(HttpTimeoutException.class);
     assertThatThrownBy(body::read).isInstanceOf(HttpTimeoutException.class);
     assertThat(client.stats().leaks()).isZero();
+  }
+
+  @Test
+  void whoeverSeesATimeoutFindsItsLeaseReturned() throws Exception {
+    CisternHttpClient client = client(builder().deadline(ofSeconds(1)));
+    CountDownLatch returning = new CountDownLatch(1);
+    CountDownLatch returned = new CountDownLatch(1);
+    Thread reader = Thread.currentThread();
+    InputStream body = open(client, get(unfinishing().uri("/")));
+    client.addListener(
+        new PoolListener() {
+          @Override
+          public void onReturn(Returned event) {
+            returning.countDown();
+            // Keeps the timer in mid-return until the reader has come to wait for something.
+            eventually(() -> reader.getState() == Thread.State.WAITING);
+            returned.countDown();
+          }
+        });
+
+    assertThat(returning.await(20, SECONDS)).isTrue();
+
+    assertThatThrownBy(body::read).isInstanceOf(HttpTimeoutException.class);
+    assertThat(returned.getCount()).isZero();
   }
 
   @Test
