@@ -9,7 +9,6 @@ import dev.cistern.jdbc.config.PropertiesLoader;
 import dev.cistern.jdbc.config.Property;
 import dev.cistern.jdbc.config.Settings;
 import java.sql.Driver;
-import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadFactory;
@@ -180,7 +179,7 @@ public abstract class DataSourceSettings {
 
   /** Adds one of the {@linkplain #setDataSourceProperties driver's properties}. */
   public void addDataSourceProperty(String name, Object value) {
-    draft.addDriverProperties(Map.of(name, value));
+    draft.addDriverProperty(name, value);
   }
 
   /** Returns the value of {@link #setPoolName}. */

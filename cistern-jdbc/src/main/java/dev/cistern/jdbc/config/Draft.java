@@ -86,6 +86,12 @@ public final class Draft {
     return driverProperties;
   }
 
+  /** Adds one. Adding it in bulk could size the table, and so order it, unlike HikariCP's. */
+  public synchronized void addDriverProperty(String name, Object value) {
+    requireUnsealed("dataSourceProperties");
+    driverProperties.put(name, value);
+  }
+
   /** Adds driver properties. */
   public synchronized void addDriverProperties(Map<?, ?> more) {
     requireUnsealed("dataSourceProperties");

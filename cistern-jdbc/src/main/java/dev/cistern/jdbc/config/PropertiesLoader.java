@@ -40,7 +40,7 @@ public final class PropertiesLoader {
         continue;
       }
       if (key.regionMatches(true, 0, DRIVER_PREFIX, 0, DRIVER_PREFIX.length())) {
-        draft.addDriverProperties(Map.of(key.substring(DRIVER_PREFIX.length()), value));
+        draft.addDriverProperty(key.substring(DRIVER_PREFIX.length()), value);
         continue;
       }
       String folded = Spelling.fold(key);
