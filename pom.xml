@@ -43,6 +43,8 @@
     <slf4j.version>2.0.20</slf4j.version>
     <!-- A module that runs an annotation processor adds ",-processing". -->
     <xlint>-Xlint:all</xlint>
+    <!-- Test JVMs are too short-lived to repay the optimising compiler. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
   </properties>
 
   <dependencyManagement>

@@ -13,6 +13,11 @@
   <artifactId>cistern-core</artifactId>
   <description>The pool engine, deadlines, scopes, bulkheads, budgets and buffers</description>
 
+  <properties>
+    <!-- The engine's stress tests need the optimising compiler, which reorders more. -->
+    <argLine>-XX:+UseSerialGC</argLine>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.slf4j</groupId>

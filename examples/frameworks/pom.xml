@@ -103,7 +103,6 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <argLine>-XX:TieredStopAtLevel=1</argLine>
           <systemPropertyVariables>
             <!-- Liquibase otherwise reports each run to its maker. -->
             <liquibase.analytics.enabled>false</liquibase.analytics.enabled>
