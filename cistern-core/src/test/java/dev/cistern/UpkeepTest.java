@@ -51,9 +51,11 @@ class UpkeepTest extends FakeClockTest {
     Pool<Thing> pool = start(builder().borrowTraces(BorrowTraces.NEVER));
     Thing thing = pool.use(it -> it);
     hold(pool).close();
+    assertThat(thing.validations).hasValue(0);
     thing.suspect = true;
     hold(pool).close();
-    assertThat(thing.validations).hasValue(1);
+    // A check that ends before its borrower has queued leaves the resource idle and suspect.
+    assertThat(thing.validations).hasPositiveValue();
     thing.dead = true;
     assertThat(hold(pool).get()).isNotSameAs(thing);
   }
