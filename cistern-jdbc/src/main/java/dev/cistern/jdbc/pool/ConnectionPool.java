@@ -52,6 +52,7 @@ public final class ConnectionPool implements Owner {
   private final ResetLog resets;
   private final Transactions transactions = new Transactions(this::getConnection);
   private final Deadline patience;
+  private final FirstAttempt first = new FirstAttempt();
   private final Pool<Session> engine;
 
   private volatile Settings settings;
@@ -140,6 +141,26 @@ public final class ConnectionPool implements Owner {
   }
 
   private Session open() throws SQLException {
+    if (!starting || first.hasEnded()) {
+      return attempt(/* mayFailStart= */ true);
+    }
+    if (first.claim()) {
+      try {
+        return attempt(/* mayFailStart= */ true);
+      } finally {
+        first.end();
+      }
+    }
+    boolean ended = first.awaitEnd();
+    SQLException failedStart = startFailure;
+    if (failedStart != null) {
+      throw failedStart;
+    }
+    // A first attempt that is still under way may hold the server's last connection.
+    return attempt(/* mayFailStart= */ ended);
+  }
+
+  private Session attempt(boolean mayFailStart) throws SQLException {
     Session session;
     try {
       session = keeper.open(opener);
@@ -148,6 +169,7 @@ public final class ConnectionPool implements Owner {
           settings.initializationFailTimeout() == 0 && !(e instanceof Opener.SetUpException);
       // An attempt that the engine cut short says nothing about the server.
       if (starting
+          && mayFailStart
           && !excused
           && !(fleet != null && Membership.isFull(e))
           && patience.isExpired()
