@@ -33,13 +33,19 @@ final class Diagnosis<T> {
       int leaked,
       int busy,
       long medianBorrowedAt,
-      boolean deadlock) {}
+      boolean allHoldersWait,
+      boolean someHoldSeveral) {}
 
   private record Look(Scene scene, long fingerprint, long at, long cost) {}
 
   /** What keeps the pool from growing, if anything. */
   private record Supply(
-      @Nullable Throwable failure, int stalled, int coming, boolean starved, int waiting) {}
+      @Nullable Throwable failure,
+      int open,
+      int stalled,
+      int coming,
+      boolean starved,
+      int waiting) {}
 
   private final Engine<T> engine;
   private final ReentrantLock looking = new ReentrantLock();
@@ -81,7 +87,10 @@ final class Diagnosis<T> {
     String what =
         switch (reason) {
           case QUEUE_FULL -> "has no " + noun + " free, and its queue is full";
-          case CANNOT_OPEN -> "could not open a " + noun + " in " + Nanos.format(waited);
+          case CANNOT_OPEN ->
+              supply.open == 0
+                  ? "could not open a " + noun + " in " + Nanos.format(waited)
+                  : "had only " + supply.open + " open after " + Nanos.format(waited);
           default -> "had no " + noun + " free after " + Nanos.format(waited);
         };
     Verdict verdict = verdict(scene, supply, waited);
@@ -119,7 +128,13 @@ final class Diagnosis<T> {
     int stalled = calls.slow(Kind.OPEN, now) + calls.slow(Kind.CHECK, now) + calls.abandoned();
     int coming = calls.count(call -> !call.abandoned);
     boolean starved = engine.share != null && engine.places() < engine.settings.maxSize();
-    return new Supply(engine.opener.failure(), stalled, coming, starved, engine.waiters.size());
+    return new Supply(
+        engine.opener.failure(),
+        engine.slots.size(),
+        stalled,
+        coming,
+        starved,
+        engine.waiters.size());
   }
 
   private Scene look(long now) {
@@ -137,7 +152,8 @@ final class Diagnosis<T> {
         (int) sightings.stream().filter(Sighting::busy).count(),
         holders.isEmpty() ? now : now - Nanos.of(holders.get((holders.size() - 1) / 2).heldFor()),
         holders.size() >= engine.settings.maxSize()
-            && sightings.stream().allMatch(sighting -> waiting.contains(sighting.thread())));
+            && sightings.stream().allMatch(sighting -> waiting.contains(sighting.thread())),
+        sightings.stream().map(Sighting::thread).distinct().count() < sightings.size());
   }
 
   // Tracing a lease this long costs nothing to speak of, so it is worth turning on.
@@ -165,13 +181,16 @@ final class Diagnosis<T> {
     // As of now, like the wait: the scene may be older.
     long medianHeld = engine.scheduler.nanoTime() - scene.medianBorrowedAt;
     boolean full = held >= settings.maxSize();
+    boolean mostLeaked = scene.leaked > 0 && 2 * scene.leaked >= held;
+    // A timeout would have broken a deadlock by now: these threads leaked, and came back for more.
+    boolean deadlock = scene.allHoldersWait && !(mostLeaked && medianHeld / 2 > settings.maxWait());
     if (!engine.isLending()) {
       return new Verdict("It is suspended.", "Resume it.");
     } else if (!full && supply.failure != null) {
       return new Verdict(
-          "Likely an unreachable server: opening a %s fails with %s"
+          "Likely an unreachable server, or one that refuses: opening a %s fails with %s"
               .formatted(noun, supply.failure),
-          "Check the server, the network and the credentials. The pool keeps trying.");
+          "Check the server, its limit on clients, the network and the credentials. The pool keeps trying.");
     } else if (!full && supply.stalled > 0) {
       return new Verdict(
           "Likely an unreachable server: %d attempts to open, check or close a %s have had no answer."
@@ -186,12 +205,17 @@ final class Diagnosis<T> {
       return new Verdict(
           "The budget that it shares with other pools is in use.",
           "Raise the budget, or look at the other pools' holders.");
-    } else if (scene.deadlock) {
+    } else if (deadlock && scene.someHoldSeveral) {
+      return new Verdict(
+          "Likely a leak, or a deadlock: a thread that holds several is waiting for one more.",
+          "%s Or pass on the %s in hand instead of borrowing another."
+              .formatted(settings.terms().leakAdvice(), noun));
+    } else if (deadlock) {
       return new Verdict(
           "Likely a deadlock: every holder is itself waiting for a second %s.".formatted(noun),
           "Pass on the %s in hand instead of borrowing another, or %s above the number of threads that nest."
               .formatted(noun, raise));
-    } else if (scene.leaked > 0 && 2 * scene.leaked >= held) {
+    } else if (mostLeaked) {
       return new Verdict(
           "Likely a leak: %d of them %s held long past %s use, or by code that has ended."
               .formatted(

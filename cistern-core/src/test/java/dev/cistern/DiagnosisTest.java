@@ -3,6 +3,7 @@ package dev.cistern;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.cistern.Things.Thing;
@@ -127,6 +128,60 @@ class DiagnosisTest extends FakeClockTest {
                 assertThat(failureOf(nester, PoolUnavailableException.class))
                     .hasMessageContaining("deadlock")
                     .hasMessageContaining("4 x "));
+  }
+
+  @Test
+  void aLoopThatForgetsToCloseIsToldToCloseFirst() {
+    Pool<Thing> pool = start(builder().maxSize(2).maxWait(ofSeconds(1)));
+    var loop = later("loop", () -> hold(pool, 3));
+    advanceMillis(1000);
+    assertThat(failureOf(loop, PoolUnavailableException.class))
+        .hasMessageContaining("Likely a leak, or a deadlock")
+        .hasMessageNotContaining("raise");
+  }
+
+  @Test
+  void aThreadThatLeakedLongAgoAndWaitsNowIsNoDeadlock() {
+    Pool<Thing> pool =
+        start(builder().maxSize(1).maxWait(ofSeconds(1)).leakThreshold(ofSeconds(5)));
+    var worker =
+        later(
+            "worker",
+            () -> {
+              hold(pool);
+              hang();
+              return hold(pool);
+            });
+    advanceMillis(5000);
+    releaseHangs();
+    advanceMillis(1000);
+    assertThat(failureOf(worker, PoolUnavailableException.class))
+        .hasMessageContaining("Likely a leak: 1 of them");
+  }
+
+  @Test
+  void aDeadlockThatOutlastsTheLeakThresholdIsStillOne() {
+    Pool<Thing> pool =
+        start(builder().maxSize(1).maxWait(ofSeconds(5)).leakThreshold(ofSeconds(1)));
+    var nester = later("nester", () -> hold(pool, 2));
+    advanceMillis(5000);
+    assertThat(failureOf(nester, PoolUnavailableException.class))
+        .hasMessageContaining("Likely a deadlock");
+  }
+
+  @Test
+  void aPoolThatCannotFillSaysHowFarItGot() {
+    things.onCreate =
+        attempt -> {
+          if (attempt > 2) {
+            throw new IllegalStateException("too many clients");
+          }
+        };
+    Pool<Thing> pool = start(builder().minIdle(5));
+    assertThatThrownBy(() -> pool.awaitReady(ofMillis(1)))
+        .hasMessageContaining("had only 2 open after")
+        .hasMessageContaining("or one that refuses")
+        .hasMessageContaining("too many clients");
   }
 
   @Test
