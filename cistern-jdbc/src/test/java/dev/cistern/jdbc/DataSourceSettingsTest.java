@@ -224,6 +224,10 @@ class DataSourceSettingsTest {
           """
           maxPoolSize=5 | There is no setting "maxPoolSize". Did you mean maximumPoolSize?
           minIdle=5 | Did you mean minimumIdle?
+          maxWait=1s | Did you mean connectionTimeout?
+          maxSize=5 | Did you mean maximumPoolSize?
+          max-total=5 | Did you mean maximumPoolSize?
+          leakThreshold=1s | Did you mean leakDetectionThreshold?
           user=me | Did you mean username?
           spring.datasource.hikari.read-only=true | Did you mean readOnly?
           cachePrepStmts=true | A property of the driver starts with "dataSource.".

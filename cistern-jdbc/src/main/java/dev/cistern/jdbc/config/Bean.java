@@ -13,6 +13,17 @@ import java.util.Optional;
  * Sets JavaBean properties by name. Letter case, hyphens and underscores in a name do not matter.
  */
 final class Bean {
+  /** What Cistern's {@code Pool}, DBCP and Tomcat call settings of the data source, folded. */
+  private static final Map<String, String> SYNONYMS =
+      Map.of(
+          "maxwait", "connectionTimeout",
+          "maxwaitmillis", "connectionTimeout",
+          "maxsize", "maximumPoolSize",
+          "maxtotal", "maximumPoolSize",
+          "maxactive", "maximumPoolSize",
+          "createtimeout", "connectTimeout",
+          "leakthreshold", "leakDetectionThreshold");
+
   private final Object target;
   private final String prefix;
   private final Map<String, List<Method>> setters = new HashMap<>();
@@ -34,7 +45,10 @@ final class Bean {
     String key = Spelling.fold(name);
     if (!setters.containsKey(key)) {
       List<String> known = setters.values().stream().map(all -> nameOf(all.get(0))).toList();
-      Optional<String> nearest = Spelling.nearest(name, known);
+      Optional<String> nearest =
+          Optional.ofNullable(SYNONYMS.get(key))
+              .filter(known::contains)
+              .or(() -> Spelling.nearest(name, known));
       String advice =
           nearest
               .map(match -> "Did you mean " + prefix + match + "?")
