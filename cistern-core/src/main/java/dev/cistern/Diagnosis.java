@@ -208,8 +208,8 @@ final class Diagnosis<T> {
     } else if (deadlock && scene.someHoldSeveral) {
       return new Verdict(
           "Likely a leak, or a deadlock: a thread that holds several is waiting for one more.",
-          "%s Or pass on the %s in hand instead of borrowing another."
-              .formatted(settings.terms().leakAdvice(), noun));
+          "%s Only if it needs them all at once, %s."
+              .formatted(settings.terms().leakAdvice(), raise));
     } else if (deadlock) {
       return new Verdict(
           "Likely a deadlock: every holder is itself waiting for a second %s.".formatted(noun),

@@ -137,7 +137,7 @@ class DiagnosisTest extends FakeClockTest {
     advanceMillis(1000);
     assertThat(failureOf(loop, PoolUnavailableException.class))
         .hasMessageContaining("Likely a leak, or a deadlock")
-        .hasMessageNotContaining("raise");
+        .hasMessageFindingMatch("Close the lease .* Only if .* raise maxSize");
   }
 
   @Test
