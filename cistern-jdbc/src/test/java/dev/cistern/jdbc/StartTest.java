@@ -24,9 +24,7 @@ class StartTest {
   void oneFreeConnectionOnTheServerIsEnough(int borrowers) throws Exception {
     try (Rig rig = new Rig(Target.POSTGRES, 10)) {
       rig.admin.execute("ALTER ROLE " + rig.database.user() + " CONNECTION LIMIT 1");
-      String sessions =
-          "SELECT count(*) FROM pg_stat_activity WHERE usename = '" + rig.database.user() + "'";
-      eventually(() -> rig.admin.text(sessions).equals("0"));
+      eventually(() -> rig.sessions() == 0);
 
       List<Future<String>> answers =
           Stream.generate(() -> spawn("borrower", () -> rig.text("SELECT 1")))
