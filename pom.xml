@@ -45,6 +45,8 @@
     <xlint>-Xlint:all</xlint>
     <!-- Test JVMs are too short-lived to repay the optimising compiler. -->
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+    <excludedGroups>wide</excludedGroups>
+    <cistern.wide>false</cistern.wide>
   </properties>
 
   <dependencyManagement>
@@ -260,6 +262,7 @@
           <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
           <systemPropertyVariables>
             <junit.jupiter.execution.timeout.default>120 s</junit.jupiter.execution.timeout.default>
+            <cistern.wide>${cistern.wide}</cistern.wide>
           </systemPropertyVariables>
         </configuration>
       </plugin>
@@ -269,6 +272,9 @@
         <version>3.11.0</version>
         <configuration>
           <java>
+            <includes>
+              <include>src/**/*.java</include>
+            </includes>
             <googleJavaFormat>
               <version>1.28.0</version>
             </googleJavaFormat>
@@ -279,6 +285,15 @@
   </build>
 
   <profiles>
+    <!-- Adds the tests tagged "wide", and more servers to the others. ./check all turns it on. -->
+    <profile>
+      <id>wide</id>
+      <properties>
+        <excludedGroups>nothing</excludedGroups>
+        <cistern.wide>true</cistern.wide>
+      </properties>
+    </profile>
+
     <!-- The linter on all code and the type checker on the source. ./check turns it on. -->
     <profile>
       <id>lint</id>

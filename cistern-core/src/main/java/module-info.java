@@ -2,7 +2,8 @@ import org.jspecify.annotations.NullMarked;
 
 /** The pool engine, deadlines, scopes, bulkheads, budgets and buffers. */
 @NullMarked
-@SuppressWarnings("requires-automatic") // HdrHistogram has no module descriptor.
+// HdrHistogram has no module descriptor, and the other modules are compiled after this one.
+@SuppressWarnings({"requires-automatic", "module"})
 module dev.cistern {
   requires transitive org.jspecify;
   requires static transitive com.google.errorprone.annotations;
@@ -12,4 +13,19 @@ module dev.cistern {
 
   exports dev.cistern;
   exports dev.cistern.buffer;
+  exports dev.cistern.internal.access to
+      dev.cistern.jdbc,
+      dev.cistern.http,
+      dev.cistern.junit,
+      dev.cistern.spring;
+  exports dev.cistern.internal.monitor to
+      dev.cistern.jdbc,
+      dev.cistern.http,
+      dev.cistern.junit,
+      dev.cistern.spring;
+  exports dev.cistern.internal.util to
+      dev.cistern.jdbc,
+      dev.cistern.http,
+      dev.cistern.junit,
+      dev.cistern.spring;
 }

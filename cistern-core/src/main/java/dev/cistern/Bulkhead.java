@@ -2,6 +2,7 @@ package dev.cistern;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Settings.Terms;
+import dev.cistern.internal.util.SettingChecks;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;

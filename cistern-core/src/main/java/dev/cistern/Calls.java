@@ -1,7 +1,7 @@
 package dev.cistern;
 
 import dev.cistern.Call.Kind;
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.util.Nanos;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;

@@ -1,8 +1,8 @@
 package dev.cistern;
 
 import com.google.errorprone.annotations.MustBeClosed;
-import dev.cistern.time.Nanos;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.Scheduler;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
@@ -55,7 +55,11 @@ public final class Deadline {
 
   /** Returns a deadline that long from now. With zero or less it has expired already. */
   public static Deadline after(Duration duration) {
-    return new Deadline(Scheduler.system(), Nanos.of(duration), null);
+    return after(Nanos.of(duration), Scheduler.system());
+  }
+
+  static Deadline after(long nanos, Scheduler scheduler) {
+    return new Deadline(scheduler, nanos, null);
   }
 
   /** Returns a deadline that {@link #cutShort} can end early. */

@@ -1,7 +1,7 @@
 package dev.cistern;
 
 import dev.cistern.Call.Kind;
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.util.Nanos;
 
 /**
  * Matches supply to demand. It runs under the pool's lock after every change, looks at the whole

@@ -2,9 +2,9 @@ package dev.cistern;
 
 import dev.cistern.Call.Kind;
 import dev.cistern.PoolUnavailableException.Reason;
-import dev.cistern.monitor.Overrides;
-import dev.cistern.time.Nanos;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.util.DefaultMethods;
+import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.Scheduler;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executor;
@@ -89,7 +89,7 @@ final class Engine<T> {
   }
 
   static boolean overrides(Lifecycle<?> lifecycle, String method) {
-    return Overrides.has(lifecycle, Lifecycle.class, method, Object.class);
+    return DefaultMethods.has(lifecycle, Lifecycle.class, method, Object.class);
   }
 
   /** Makes a change under the lock, then does whatever follows from it. */

@@ -1,7 +1,7 @@
 package dev.cistern;
 
-import dev.cistern.monitor.HolderSnapshot;
-import dev.cistern.monitor.Trace;
+import dev.cistern.internal.monitor.BorrowTrace;
+import dev.cistern.internal.monitor.HolderSnapshot;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -32,7 +32,7 @@ final class Holders<T> {
       long word = slot.word;
       if (Slot.isHeld(word)) {
         HolderSnapshot holder = snapshot(slot, word, now);
-        Trace trace = holder.trace();
+        BorrowTrace trace = holder.trace();
         boolean leaked =
             slot.reportedLease == Slot.leaseOf(word) || (trace != null && trace.isUnreachable());
         Sighting sighting = new Sighting(holder, slot.borrower, isBusy(slot), leaked);
@@ -48,9 +48,9 @@ final class Holders<T> {
 
   HolderSnapshot snapshot(Slot<T> slot, long word, long now) {
     boolean timed = Slot.has(word, Slot.TIMED);
-    Trace trace = timed ? slot.trace : null;
+    BorrowTrace trace = timed ? slot.trace : null;
     Thread thread = slot.borrower;
-    String threadName = thread == null ? "" : Trace.nameOf(thread);
+    String threadName = thread == null ? "" : BorrowTrace.nameOf(thread);
     long held = now - slot.borrowedAt;
     if (!timed) {
       // The stamp is an earlier borrow's. This one began at most a tick before a sweep saw it.

@@ -1,10 +1,10 @@
 package dev.cistern;
 
-import dev.cistern.monitor.Flight;
-import dev.cistern.monitor.Frames;
-import dev.cistern.monitor.HolderSnapshot;
-import dev.cistern.monitor.Trace;
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.monitor.BorrowTrace;
+import dev.cistern.internal.monitor.HolderSnapshot;
+import dev.cistern.internal.monitor.JfrEvents;
+import dev.cistern.internal.monitor.StackFrames;
+import dev.cistern.internal.util.Nanos;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -64,7 +64,7 @@ final class LeakWatch<T> {
       return null;
     }
     Settings settings = engine.settings;
-    Trace trace = Slot.has(word, Slot.TIMED) ? slot.trace : null;
+    BorrowTrace trace = Slot.has(word, Slot.TIMED) ? slot.trace : null;
     long age = Holders.leastAge(slot, word, now);
     if (age >= settings.reclaimAfter()) {
       return Finding.OVERDUE;
@@ -131,7 +131,7 @@ final class LeakWatch<T> {
   private void announce(Holder holder, boolean unreachable) {
     engine.group.leaks.incrementAndGet();
     engine.group.listeners.leaked(holder, unreachable);
-    Flight.leaked(engine.settings.name(), holder);
+    JfrEvents.leaked(engine.settings.name(), holder);
   }
 
   private String word(Finding finding, boolean reclaimed) {
@@ -168,6 +168,6 @@ final class LeakWatch<T> {
     Thread thread = slot.borrower;
     return thread != null
         && Arrays.stream(thread.getStackTrace())
-            .anyMatch(frame -> Frames.isMigrationTool(frame.getClassName()));
+            .anyMatch(frame -> StackFrames.isMigrationTool(frame.getClassName()));
   }
 }

@@ -1,9 +1,9 @@
 package dev.cistern;
 
 import com.google.errorprone.annotations.Keep;
-import dev.cistern.monitor.Flight;
-import dev.cistern.monitor.Trace;
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.monitor.BorrowTrace;
+import dev.cistern.internal.monitor.JfrEvents;
+import dev.cistern.internal.util.Nanos;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
@@ -141,7 +141,7 @@ final class Lender<T> {
     }
     Settings settings = engine.settings;
     PoolGroup group = engine.group;
-    Trace trace = group.tracer.trace(settings.borrowTraces(), borrower, now);
+    BorrowTrace trace = group.tracer.trace(settings.borrowTraces(), borrower, now);
     boolean watched = group.listeners.watchLeases();
     boolean hot = trace == null && !watched && now - slot.borrowedAt < HOT;
     slot.untimedUntil = hot && engine.toleratesUntimedBorrows() ? slot.borrows + UNTIMED_RUN : 0;
@@ -156,7 +156,7 @@ final class Lender<T> {
     long waited = borrower.hasQueued ? now - borrower.queuedAt : 0;
     if (waited > 0) {
       group.waits.record(waited);
-      Flight.waited(settings.name(), waited);
+      JfrEvents.waited(settings.name(), waited);
     }
     if (watched) {
       group.listeners.borrowed(slot.idOf(borrower.lease), waited);

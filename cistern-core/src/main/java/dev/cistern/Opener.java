@@ -2,7 +2,7 @@ package dev.cistern;
 
 import dev.cistern.Call.Kind;
 import dev.cistern.PoolUnavailableException.Reason;
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.util.Nanos;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;

@@ -1,6 +1,6 @@
 package dev.cistern;
 
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.util.Nanos;
 
 /**
  * Logs one line when a pool loses its resources and one when it opens one again, however many

@@ -1,8 +1,8 @@
 package dev.cistern;
 
-import dev.cistern.time.Alarm;
-import dev.cistern.time.Nanos;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.util.CoalescingTimer;
+import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.Scheduler;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -28,7 +28,7 @@ final class Permits {
   private final Set<Share> hungry = new LinkedHashSet<>();
   private int free;
   private int yielding;
-  private @Nullable Alarm alarm;
+  private @Nullable CoalescingTimer alarm;
   private volatile boolean contended;
 
   Permits(int cap) {
@@ -142,7 +142,7 @@ final class Permits {
 
   private synchronized void rebalanceWithin(long delay, Scheduler scheduler) {
     if (alarm == null) {
-      alarm = new Alarm(scheduler, () -> rebalance(scheduler));
+      alarm = new CoalescingTimer(scheduler, () -> rebalance(scheduler));
     }
     alarm.within(delay, scheduler.nanoTime());
   }

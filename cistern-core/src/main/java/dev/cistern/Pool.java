@@ -3,7 +3,8 @@ package dev.cistern;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.errorprone.annotations.MustBeClosed;
 import dev.cistern.Settings.Terms;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.util.Scheduler;
+import dev.cistern.internal.util.SettingChecks;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -434,22 +435,12 @@ public final class Pool<T> implements Monitored, AutoCloseable {
       return this;
     }
 
-    /**
-     * The words that messages use, for a layer whose users never see this builder.
-     *
-     * @param noun what a resource is called after "a", such as "connection"
-     * @param sizeSetting what they call {@link #maxSize}
-     * @param leakAdvice a sentence that tells them how to mend a leak
-     */
+    /** See {@code PoolAccess.builder}. */
     @CanIgnoreReturnValue
-    public Builder<T> terms(String noun, String sizeSetting, String leakAdvice) {
-      this.terms =
-          new Terms(
-              terms.kind(),
-              Objects.requireNonNull(noun, "noun"),
-              Objects.requireNonNull(sizeSetting, "sizeSetting"),
-              Objects.requireNonNull(leakAdvice, "leakAdvice"));
-      return this;
+    Builder<T> layer(PoolGroup group, String noun, String sizeSetting, String leakAdvice) {
+      this.scheduler = group.scheduler;
+      this.terms = new Terms(terms.kind(), noun, sizeSetting, leakAdvice);
+      return group(group);
     }
 
     /**

@@ -1,10 +1,10 @@
 package dev.cistern;
 
 import dev.cistern.Call.Kind;
-import dev.cistern.monitor.LeakLog;
-import dev.cistern.monitor.Listeners;
-import dev.cistern.monitor.Tracer;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.monitor.LeakReporter;
+import dev.cistern.internal.monitor.Listeners;
+import dev.cistern.internal.monitor.TraceSampler;
+import dev.cistern.internal.util.Scheduler;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -21,9 +21,10 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 public final class PoolGroup {
   final Listeners listeners = new Listeners();
-  final LeakLog leakLog = new LeakLog();
+  final LeakReporter leakLog = new LeakReporter();
   final WaitTimes waits = new WaitTimes();
-  final Tracer tracer;
+  final TraceSampler tracer;
+  final Scheduler scheduler;
   final AtomicLong serials = new AtomicLong();
   final AtomicLong timeouts = new AtomicLong();
   final AtomicLong leaks = new AtomicLong();
@@ -40,7 +41,12 @@ public final class PoolGroup {
   }
 
   PoolGroup(Scheduler scheduler) {
-    this.tracer = new Tracer(scheduler);
+    this.scheduler = scheduler;
+    this.tracer = new TraceSampler(scheduler);
+  }
+
+  static PoolGroup on(Scheduler scheduler) {
+    return new PoolGroup(scheduler);
   }
 
   /** Returns the sums over the group's pools. */

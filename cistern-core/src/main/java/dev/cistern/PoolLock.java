@@ -1,6 +1,6 @@
 package dev.cistern;
 
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.util.Nanos;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.Condition;

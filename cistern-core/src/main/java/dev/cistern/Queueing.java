@@ -1,8 +1,8 @@
 package dev.cistern;
 
 import dev.cistern.PoolUnavailableException.Reason;
-import dev.cistern.monitor.Flight;
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.monitor.JfrEvents;
+import dev.cistern.internal.util.Nanos;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -139,7 +139,7 @@ final class Queueing<T> {
     if (reason != Reason.CLOSED) {
       engine.group.timeouts.incrementAndGet();
       engine.group.listeners.timedOut(reason, waited);
-      Flight.timedOut(engine.settings.name(), reason.name(), waited);
+      JfrEvents.timedOut(engine.settings.name(), reason.name(), waited);
     }
     if (explain || reason == Reason.CLOSED) {
       PoolUnavailableException failure = engine.diagnosis.explain(reason, waited, scene);

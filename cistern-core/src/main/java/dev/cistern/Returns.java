@@ -1,6 +1,6 @@
 package dev.cistern;
 
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.util.Nanos;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,7 +1,7 @@
 package dev.cistern;
 
-import dev.cistern.monitor.Trace;
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.monitor.BorrowTrace;
+import dev.cistern.internal.util.Nanos;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +20,7 @@ final class Slot<T> extends SlotWord {
   long borrowedAt;
   long usedAt;
   long checkedAt;
-  @Nullable Trace trace;
+  @Nullable BorrowTrace trace;
 
   // The sweeper's notes on the lease it last saw here, and the leak watch's.
   volatile long seenLease;

@@ -1,8 +1,8 @@
 package dev.cistern;
 
-import dev.cistern.time.Alarm;
-import dev.cistern.time.Nanos;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.util.CoalescingTimer;
+import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.Scheduler;
 
 /**
  * A pool's upkeep: everything that happens because time has passed. It ticks while the pool is in
@@ -16,11 +16,11 @@ final class Sweeper<T> {
   private static final long REFILL_RETRY = Nanos.SECOND;
 
   private final Engine<T> engine;
-  private final Alarm alarm;
+  private final CoalescingTimer alarm;
 
   Sweeper(Engine<T> engine, Scheduler scheduler) {
     this.engine = engine;
-    this.alarm = new Alarm(scheduler, this::run);
+    this.alarm = new CoalescingTimer(scheduler, this::run);
   }
 
   void keepTicking(long now) {

@@ -1,7 +1,7 @@
 package dev.cistern;
 
 import dev.cistern.PoolUnavailableException.Reason;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.util.Scheduler;
 import java.util.HashSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;

@@ -3,6 +3,7 @@ package dev.cistern;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cistern.Things.Thing;
+import dev.cistern.testbed.FakeScheduler;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;

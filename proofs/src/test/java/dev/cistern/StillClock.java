@@ -1,7 +1,7 @@
 package dev.cistern;
 
-import dev.cistern.time.Nanos;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.Scheduler;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;

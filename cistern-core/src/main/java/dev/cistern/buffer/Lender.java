@@ -4,12 +4,12 @@ import dev.cistern.DestroyReason;
 import dev.cistern.Holder;
 import dev.cistern.Lease;
 import dev.cistern.PoolStats;
-import dev.cistern.monitor.Listeners;
-import dev.cistern.monitor.Trace;
-import dev.cistern.monitor.Tracer;
-import dev.cistern.time.Alarm;
-import dev.cistern.time.Nanos;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.monitor.BorrowTrace;
+import dev.cistern.internal.monitor.Listeners;
+import dev.cistern.internal.monitor.TraceSampler;
+import dev.cistern.internal.util.CoalescingTimer;
+import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.Scheduler;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -34,9 +34,9 @@ final class Lender {
   private final Scheduler clock;
   private final Listeners listeners;
   private final Stock stock;
-  private final Tracer tracer;
+  private final TraceSampler tracer;
   private final Sweeper sweeper;
-  private final Alarm cooler;
+  private final CoalescingTimer cooler;
   private volatile boolean hot;
   private volatile long hotSince;
   private volatile boolean closed;
@@ -46,9 +46,9 @@ final class Lender {
     this.clock = clock;
     this.listeners = listeners;
     stock = new Stock(settings.maxRetainedBytes(), settings.maxBufferSize(), listeners);
-    tracer = new Tracer(clock);
+    tracer = new TraceSampler(clock);
     sweeper = new Sweeper(settings, clock, stock, listeners, tracer);
-    cooler = new Alarm(clock, () -> hot = false);
+    cooler = new CoalescingTimer(clock, () -> hot = false);
   }
 
   /** The lease is made in one place and passed to nothing, so the JIT can avoid allocating it. */
@@ -90,7 +90,7 @@ final class Lender {
   private Object lendObserved(Slot slot, long lent, boolean watched) {
     Object token = new Object();
     long now = clock.nanoTime();
-    Trace trace = hot ? null : tracer.trace(settings.borrowTraces(), token, now);
+    BorrowTrace trace = hot ? null : tracer.trace(settings.borrowTraces(), token, now);
     slot.lend(lent, now, trace);
     if (trace == null && !hot) {
       hotSince = now;

@@ -1,7 +1,7 @@
 package dev.cistern.buffer;
 
-import dev.cistern.monitor.HolderSnapshot;
-import dev.cistern.monitor.Trace;
+import dev.cistern.internal.monitor.BorrowTrace;
+import dev.cistern.internal.monitor.HolderSnapshot;
 import java.lang.invoke.VarHandle;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
@@ -54,7 +54,7 @@ final class Slot {
   private final WeakReference<ByteBuffer> buffer;
   private volatile @Nullable ByteBuffer kept;
   private Thread borrower = Thread.currentThread();
-  private @Nullable Trace trace;
+  private @Nullable BorrowTrace trace;
 
   /** Makes a BUSY slot. */
   Slot(long number, ByteBuffer buffer, boolean kept) {
@@ -121,7 +121,7 @@ final class Slot {
   }
 
   @SuppressWarnings("ReferenceEquality") // Skipping a store skips the collector's barrier.
-  void lend(long lent, long now, @Nullable Trace stack) {
+  void lend(long lent, long now, @Nullable BorrowTrace stack) {
     Thread current = Thread.currentThread();
     if (borrower != current) {
       borrower = current;
@@ -162,13 +162,13 @@ final class Slot {
 
   /** Returns whether nobody can close the lease any more. To be confirmed by {@link #seize}. */
   boolean isAbandoned() {
-    Trace stack = trace;
+    BorrowTrace stack = trace;
     return buffer.refersTo(null) || (stack != null && stack.isUnreachable());
   }
 
   /** Returns who holds the lease that had this word, or null if the word has changed. */
   @Nullable HolderSnapshot holder(long seen, long now) {
-    Trace stack = trace;
+    BorrowTrace stack = trace;
     Thread thread = borrower;
     long since = borrowedAt;
     VarHandle.acquireFence();
@@ -176,7 +176,7 @@ final class Slot {
         ? null
         : new HolderSnapshot(
             leaseId(seen),
-            stack == null ? Trace.nameOf(thread) : stack.threadName(),
+            stack == null ? BorrowTrace.nameOf(thread) : stack.threadName(),
             Duration.ofNanos(Math.max(0, now - since)),
             stack,
             "",

@@ -2,7 +2,7 @@ package dev.cistern.buffer;
 
 import dev.cistern.DestroyReason;
 import dev.cistern.PoolStats;
-import dev.cistern.monitor.Listeners;
+import dev.cistern.internal.monitor.Listeners;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Set;

@@ -2,14 +2,14 @@ package dev.cistern.buffer;
 
 import dev.cistern.DestroyReason;
 import dev.cistern.Holder;
-import dev.cistern.monitor.Flight;
-import dev.cistern.monitor.HolderSnapshot;
-import dev.cistern.monitor.LeakLog;
-import dev.cistern.monitor.Listeners;
-import dev.cistern.monitor.Tracer;
-import dev.cistern.time.Alarm;
-import dev.cistern.time.Nanos;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.monitor.HolderSnapshot;
+import dev.cistern.internal.monitor.JfrEvents;
+import dev.cistern.internal.monitor.LeakReporter;
+import dev.cistern.internal.monitor.Listeners;
+import dev.cistern.internal.monitor.TraceSampler;
+import dev.cistern.internal.util.CoalescingTimer;
+import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.Scheduler;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -26,15 +26,20 @@ final class Sweeper {
   private final Scheduler scheduler;
   private final Stock stock;
   private final Listeners listeners;
-  private final Tracer tracer;
+  private final TraceSampler tracer;
   private final String subject;
   private final long period;
-  private final Alarm alarm;
-  private final LeakLog log = new LeakLog();
+  private final CoalescingTimer alarm;
+  private final LeakReporter log = new LeakReporter();
   private final AtomicLong leaks = new AtomicLong();
   private final AtomicBoolean sweeping = new AtomicBoolean();
 
-  Sweeper(Settings settings, Scheduler scheduler, Stock stock, Listeners listeners, Tracer tracer) {
+  Sweeper(
+      Settings settings,
+      Scheduler scheduler,
+      Stock stock,
+      Listeners listeners,
+      TraceSampler tracer) {
     this.settings = settings;
     this.scheduler = scheduler;
     this.stock = stock;
@@ -43,7 +48,7 @@ final class Sweeper {
     subject = "Buffer pool \"" + settings.name() + "\"";
     long shortest = Math.min(settings.idleTimeout(), settings.leakThreshold());
     period = Math.max(10 * Nanos.MILLI, Math.min(shortest / 4, Nanos.SECOND));
-    alarm = new Alarm(scheduler, () -> scheduler.execute(this::run));
+    alarm = new CoalescingTimer(scheduler, () -> scheduler.execute(this::run));
   }
 
   void start(long now) {
@@ -121,7 +126,7 @@ final class Sweeper {
         tracer.captureAll(now);
       }
       leaks.incrementAndGet();
-      Flight.leaked(settings.name(), holder);
+      JfrEvents.leaked(settings.name(), holder);
       listeners.leaked(holder, unreachable);
     }
   }

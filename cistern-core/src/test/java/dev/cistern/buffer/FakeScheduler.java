@@ -1,7 +1,7 @@
 package dev.cistern.buffer;
 
 import dev.cistern.Registration;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.util.Scheduler;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.PriorityQueue;

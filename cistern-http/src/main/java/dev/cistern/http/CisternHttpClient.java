@@ -7,8 +7,8 @@ import dev.cistern.Monitored;
 import dev.cistern.PoolGroup;
 import dev.cistern.PoolListener;
 import dev.cistern.PoolStats;
-import dev.cistern.Pools;
 import dev.cistern.Registration;
+import dev.cistern.internal.access.PoolAccess;
 import java.io.IOException;
 import java.net.Authenticator;
 import java.net.CookieHandler;
@@ -528,7 +528,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
                   executor,
                   localAddress,
                   phaseListener));
-      client.listing = Pools.register(client);
+      client.listing = PoolAccess.register(client);
       return client;
     }
   }

@@ -7,6 +7,7 @@ import dev.cistern.Lifecycle;
 import dev.cistern.Pool;
 import dev.cistern.PoolGroup;
 import dev.cistern.PoolUnavailableException;
+import dev.cistern.internal.access.PoolAccess;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
@@ -137,12 +138,15 @@ final class HostPools {
     Host(Route route) {
       this.route = route;
       this.pool =
-          Pool.builder(this)
+          PoolAccess.builder(
+                  this,
+                  group,
+                  "connection",
+                  "maxPerHost",
+                  "Read each response to its end, or close it.")
               .name(settings.name() + " " + route.origin())
-              .terms("connection", "maxPerHost", "Read each response to its end, or close it.")
               .maxSize(settings.maxPerHost())
               .budget(budget)
-              .group(group)
               .idleTimeout(settings.idleTimeout())
               .maxLifetime(settings.maxLifetime())
               .keepAlive(IDLE_CHECK)

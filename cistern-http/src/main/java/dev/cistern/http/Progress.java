@@ -1,6 +1,6 @@
 package dev.cistern.http;
 
-import dev.cistern.CallSites;
+import dev.cistern.internal.monitor.CallSites;
 import java.net.URI;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;

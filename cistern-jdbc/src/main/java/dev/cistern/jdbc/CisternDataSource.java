@@ -7,8 +7,8 @@ import dev.cistern.Monitored;
 import dev.cistern.PoolGroup;
 import dev.cistern.PoolListener;
 import dev.cistern.PoolStats;
-import dev.cistern.Pools;
 import dev.cistern.Registration;
+import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.jdbc.config.Settings;
 import dev.cistern.jdbc.jmx.Jmx;
 import dev.cistern.jdbc.pool.ConnectionPool;
@@ -258,7 +258,7 @@ public class CisternDataSource extends DataSourceSettings
         running = newPool();
         running.setSuspended(suspended);
         pool = running;
-        listings = List.of(Pools.register(this), Jmx.register(this));
+        listings = List.of(PoolAccess.register(this), Jmx.register(this));
       }
       return running;
     } finally {

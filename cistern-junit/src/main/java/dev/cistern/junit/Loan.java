@@ -1,6 +1,6 @@
 package dev.cistern.junit;
 
-import dev.cistern.CallSites;
+import dev.cistern.internal.monitor.CallSites;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.LinkedHashMap;

@@ -6,6 +6,7 @@ import dev.cistern.Lifecycle;
 import dev.cistern.Pool;
 import dev.cistern.PoolGroup;
 import dev.cistern.PoolUnavailableException;
+import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.jdbc.CisternConnection;
 import dev.cistern.jdbc.SqlWork;
 import dev.cistern.jdbc.TransactionOptions;
@@ -87,13 +88,13 @@ public final class ConnectionPool implements Owner {
     this.patience =
         Deadline.after(Duration.ofMillis(Math.max(0, settings.initializationFailTimeout() - 1)));
     Pool.Builder<Session> builder =
-        Pool.builder(fleet == null ? sessions : fleet)
-            .name(settings.poolName())
-            .group(group)
-            .terms(
+        PoolAccess.builder(
+                fleet == null ? sessions : fleet,
+                group,
                 "connection",
                 "maximumPoolSize",
-                "Close the connection with try-with-resources, or use inTransaction.");
+                "Close the connection with try-with-resources, or use inTransaction.")
+            .name(settings.poolName());
     if (settings.budget() != null) {
       builder.budget(settings.budget());
     }

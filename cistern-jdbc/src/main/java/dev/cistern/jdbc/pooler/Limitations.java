@@ -2,7 +2,7 @@ package dev.cistern.jdbc.pooler;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.cistern.CallSites;
+import dev.cistern.internal.monitor.CallSites;
 import dev.cistern.jdbc.Pooler;
 import dev.cistern.jdbc.SessionReset;
 import dev.cistern.jdbc.config.Connector;

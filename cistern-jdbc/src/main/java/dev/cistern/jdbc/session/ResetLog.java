@@ -1,6 +1,6 @@
 package dev.cistern.jdbc.session;
 
-import dev.cistern.CallSites;
+import dev.cistern.internal.monitor.CallSites;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;

@@ -1,7 +1,7 @@
 package dev.cistern.jdbc.session;
 
 import dev.cistern.Action;
-import dev.cistern.CallSites;
+import dev.cistern.internal.monitor.CallSites;
 import dev.cistern.jdbc.SessionReset;
 import dev.cistern.jdbc.dialect.ConnectionProperty;
 import dev.cistern.jdbc.dialect.Dialect;

@@ -1,8 +1,8 @@
-package dev.cistern.monitor;
+package dev.cistern.internal.monitor;
 
 import dev.cistern.BorrowTraces;
-import dev.cistern.time.Nanos;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.Scheduler;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * Decides which borrows capture their stack. Each capture is timed and paid off at a fixed share of
  * one core, so deep stacks are captured less often than shallow ones.
  */
-public final class Tracer {
+public final class TraceSampler {
   // One part in 300 leaves room, within 0.5% of a core, for the borrows themselves and for upkeep.
   private static final long SHARE = 300;
   // How far capturing may run ahead of its allowance: 20 ms of work, some thousand stacks.
@@ -23,22 +23,24 @@ public final class Tracer {
   private final AtomicLong paidOffAt;
   private volatile long fullCaptureUntil;
 
-  public Tracer(Scheduler clock) {
+  public TraceSampler(Scheduler clock) {
     this.clock = clock;
     this.fullCaptureUntil = clock.nanoTime();
     this.paidOffAt = new AtomicLong(fullCaptureUntil);
   }
 
-  /** Returns the current stack, or null if this borrow goes untraced. See {@link Trace#Trace}. */
-  public @Nullable Trace trace(BorrowTraces mode, Object lease, long now) {
+  /**
+   * Returns the current stack, or null if this borrow goes untraced. See {@link BorrowTrace#Trace}.
+   */
+  public @Nullable BorrowTrace trace(BorrowTraces mode, Object lease, long now) {
     if (mode == BorrowTraces.NEVER) {
       return null;
     } else if (mode == BorrowTraces.ALWAYS || now - fullCaptureUntil < 0) {
-      return new Trace(lease);
+      return new BorrowTrace(lease);
     } else if (paidOffAt.get() - now > BURST) {
       return null;
     }
-    Trace trace = new Trace(lease);
+    BorrowTrace trace = new BorrowTrace(lease);
     long debt = Math.min(clock.nanoTime() - now, MOST_CHARGED) * SHARE;
     paidOffAt.updateAndGet(at -> (at - now < 0 ? now : at) + debt);
     return trace;

@@ -1,13 +1,17 @@
-package dev.cistern.monitor;
+package dev.cistern.internal.monitor;
 
 import java.util.List;
 import java.util.regex.Pattern;
 
 /** Tells whose code a stack frame is, by the name of its class. */
-public final class Frames {
+public final class StackFrames {
+  // Derived from this class, so that it holds when an application relocates Cistern.
+  private static final String ROOT =
+      StackFrames.class.getPackageName().replaceFirst("[^.]+\\.[^.]+$", "");
   private static final Pattern CISTERN =
       Pattern.compile(
-          "dev\\.cistern\\.([A-Z]|(buffer|monitor|time|jdbc|http|spring|junit|micrometer)\\.).*");
+          Pattern.quote(ROOT)
+              + "([A-Z]|(buffer|internal|jdbc|http2?|spring|junit|micrometer|opentelemetry)\\.).*");
   private static final Pattern TEST = Pattern.compile("[^$]*(Test|Tests|IT)(\\$.*)?");
   private static final List<String> MIGRATION_TOOLS = List.of("org.flywaydb.", "liquibase.");
   private static final List<String> FRAMEWORKS =
@@ -44,7 +48,7 @@ public final class Frames {
           "org.junit.",
           "org.assertj.");
 
-  private Frames() {}
+  private StackFrames() {}
 
   static boolean isCistern(String className) {
     return CISTERN.matcher(className).matches() && !TEST.matcher(className).matches();

@@ -1,6 +1,7 @@
-package dev.cistern;
+package dev.cistern.testbed;
 
-import dev.cistern.time.Scheduler;
+import dev.cistern.Registration;
+import dev.cistern.internal.util.Scheduler;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.Set;
@@ -10,11 +11,14 @@ import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.NullMarked;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A clock that moves only when told. Tasks run on real threads, and each step of the clock waits
  * until all of them have ended or are blocked here, so a test sees a pool at rest.
  */
+@NullMarked
 public final class FakeScheduler implements Scheduler {
   private record Task(long due, long order, Runnable action) {}
 
@@ -153,7 +157,7 @@ public final class FakeScheduler implements Scheduler {
     blocked.remove(Thread.currentThread());
   }
 
-  private Task dueBy(long end) {
+  private @Nullable Task dueBy(long end) {
     return tasks.stream().findFirst().filter(task -> task.due <= end).orElse(null);
   }
 }

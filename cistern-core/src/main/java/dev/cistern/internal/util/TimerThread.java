@@ -1,4 +1,4 @@
-package dev.cistern.time;
+package dev.cistern.internal.util;
 
 import dev.cistern.Registration;
 import java.util.Comparator;
@@ -16,7 +16,7 @@ import org.slf4j.LoggerFactory;
  * ScheduledThreadPoolExecutor} wakes its thread whenever a task becomes the earliest, which is then
  * once a request. This timer is woken only for a task due before it means to wake anyway.
  */
-final class Timer {
+final class TimerThread {
   private static final long LINGER = Nanos.SECOND;
   // Keeps the sums below from overflowing. It is 73 years.
   private static final long LONGEST = Long.MAX_VALUE / 4;
@@ -34,7 +34,7 @@ final class Timer {
   private boolean linger;
   private @Nullable Thread thread;
 
-  Timer(ThreadFactory threads) {
+  TimerThread(ThreadFactory threads) {
     this.threads = threads;
   }
 

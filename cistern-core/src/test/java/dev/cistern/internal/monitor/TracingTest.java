@@ -1,11 +1,11 @@
-package dev.cistern.monitor;
+package dev.cistern.internal.monitor;
 
 import static java.time.Duration.ofMinutes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cistern.BorrowTraces;
 import dev.cistern.Registration;
-import dev.cistern.time.Scheduler;
+import dev.cistern.internal.util.Scheduler;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -42,7 +42,7 @@ class TracingTest {
   }
 
   private final CostlyClock clock = new CostlyClock();
-  private final Tracer tracer = new Tracer(clock);
+  private final TraceSampler tracer = new TraceSampler(clock);
 
   private int traced(BorrowTraces mode, int perSecond, int seconds) {
     int traced = 0;
@@ -87,6 +87,6 @@ class TracingTest {
     "jdk.proxy2.$Proxy97, false"
   })
   void theCallSiteIsTheApplicationsFrame(String className, boolean application) {
-    assertThat(Frames.isApplication(className)).isEqualTo(application);
+    assertThat(StackFrames.isApplication(className)).isEqualTo(application);
   }
 }

@@ -1,10 +1,11 @@
-package dev.cistern.monitor;
+package dev.cistern.internal.monitor;
 
 import dev.cistern.DestroyReason;
 import dev.cistern.Holder;
 import dev.cistern.PoolListener;
 import dev.cistern.PoolUnavailableException.Reason;
 import dev.cistern.Registration;
+import dev.cistern.internal.util.DefaultMethods;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -25,8 +26,9 @@ public final class Listeners {
   public Registration add(PoolListener listener) {
     Entry entry = new Entry(Objects.requireNonNull(listener, "listener"));
     all.add(entry);
-    if (Overrides.has(listener, PoolListener.class, "onBorrow", PoolListener.Borrowed.class)
-        || Overrides.has(listener, PoolListener.class, "onReturn", PoolListener.Returned.class)) {
+    if (DefaultMethods.has(listener, PoolListener.class, "onBorrow", PoolListener.Borrowed.class)
+        || DefaultMethods.has(
+            listener, PoolListener.class, "onReturn", PoolListener.Returned.class)) {
       ofLeases.add(entry);
     }
     return () -> {

@@ -1,4 +1,4 @@
-package dev.cistern.monitor;
+package dev.cistern.internal.monitor;
 
 import java.lang.ref.WeakReference;
 import java.util.Arrays;
@@ -10,14 +10,14 @@ import org.jspecify.annotations.Nullable;
  * The stack of one borrow, and whether its lease still exists. The frames are decoded only when
  * someone asks, which costs several times the capture.
  */
-public final class Trace {
+public final class BorrowTrace {
   private final Throwable capture = new Throwable();
   private final String threadName = nameOf(Thread.currentThread());
   private final WeakReference<Object> lease;
   private volatile @Nullable Decoded decoded;
 
   /** Captures the current stack. The argument is the lease, or something only the lease holds. */
-  public Trace(Object lease) {
+  public BorrowTrace(Object lease) {
     this.lease = new WeakReference<>(lease);
   }
 
@@ -50,10 +50,12 @@ public final class Trace {
     if (result == null) {
       List<StackTraceElement> frames =
           Arrays.stream(capture.getStackTrace())
-              .dropWhile(frame -> Frames.isCistern(frame.getClassName()))
+              .dropWhile(frame -> StackFrames.isCistern(frame.getClassName()))
               .toList();
       Optional<StackTraceElement> site =
-          frames.stream().filter(frame -> Frames.isApplication(frame.getClassName())).findFirst();
+          frames.stream()
+              .filter(frame -> StackFrames.isApplication(frame.getClassName()))
+              .findFirst();
       result = new Decoded(frames, site.or(() -> frames.stream().findFirst()));
       decoded = result;
     }

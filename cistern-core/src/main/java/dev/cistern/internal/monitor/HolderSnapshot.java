@@ -1,7 +1,7 @@
-package dev.cistern.monitor;
+package dev.cistern.internal.monitor;
 
 import dev.cistern.Holder;
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.util.Nanos;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -12,7 +12,7 @@ public record HolderSnapshot(
     long id,
     String threadName,
     Duration heldFor,
-    @Nullable Trace trace,
+    @Nullable BorrowTrace trace,
     String activity,
     boolean isLongHoldExpected)
     implements Holder {
@@ -29,7 +29,7 @@ public record HolderSnapshot(
 
   /** Words where a holder borrowed. */
   public static String siteOf(Holder holder) {
-    return holder.callSite().map(Frames::format).orElse("(borrow not traced)");
+    return holder.callSite().map(StackFrames::format).orElse("(borrow not traced)");
   }
 
   @Override

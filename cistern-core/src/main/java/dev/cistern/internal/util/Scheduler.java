@@ -1,4 +1,4 @@
-package dev.cistern.time;
+package dev.cistern.internal.util;
 
 import dev.cistern.Registration;
 import java.util.concurrent.Executor;
@@ -8,7 +8,7 @@ import java.util.concurrent.locks.LockSupport;
 public interface Scheduler extends Executor {
   /** Returns the real clock and the threads that all pools share. */
   static Scheduler system() {
-    return SharedThreads.INSTANCE;
+    return SystemScheduler.INSTANCE;
   }
 
   long nanoTime();

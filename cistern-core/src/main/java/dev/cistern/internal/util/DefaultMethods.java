@@ -1,8 +1,8 @@
-package dev.cistern.monitor;
+package dev.cistern.internal.util;
 
 /** Finds which default methods an object replaces, so that a pool pays only for those. */
-public final class Overrides {
-  private Overrides() {}
+public final class DefaultMethods {
+  private DefaultMethods() {}
 
   /** Returns whether the object has its own version of a one-argument default method. */
   public static boolean has(Object object, Class<?> base, String method, Class<?> parameter) {

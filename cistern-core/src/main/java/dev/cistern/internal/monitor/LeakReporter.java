@@ -1,7 +1,7 @@
-package dev.cistern.monitor;
+package dev.cistern.internal.monitor;
 
 import dev.cistern.Holder;
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.util.Nanos;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -9,7 +9,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Logs leaks: one warning a minute for each call site, which counts the ones it stands for. */
-public final class LeakLog {
+public final class LeakReporter {
   private static final Logger LOG = LoggerFactory.getLogger("dev.cistern.Leaks");
   private static final long QUIET = 60 * Nanos.SECOND;
 

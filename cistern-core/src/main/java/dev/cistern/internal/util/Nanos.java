@@ -1,4 +1,4 @@
-package dev.cistern.time;
+package dev.cistern.internal.util;
 
 import java.time.Duration;
 import java.util.Locale;

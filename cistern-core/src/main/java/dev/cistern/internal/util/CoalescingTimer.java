@@ -1,4 +1,4 @@
-package dev.cistern.time;
+package dev.cistern.internal.util;
 
 import dev.cistern.Registration;
 import java.lang.ref.WeakReference;
@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * Runs one task on the timer thread, no later than the earliest time asked for. The timer refers to
  * the alarm weakly, so a pool that nobody closed can still be collected.
  */
-public final class Alarm {
+public final class CoalescingTimer {
   private final Scheduler scheduler;
   private final Runnable task;
   private final ReentrantLock lock = new ReentrantLock();
@@ -18,7 +18,7 @@ public final class Alarm {
   private volatile @Nullable Ring pending;
   private boolean stopped;
 
-  public Alarm(Scheduler scheduler, Runnable task) {
+  public CoalescingTimer(Scheduler scheduler, Runnable task) {
     this.scheduler = scheduler;
     this.task = task;
   }
@@ -76,18 +76,18 @@ public final class Alarm {
   }
 
   private static final class Ring implements Runnable {
-    final WeakReference<Alarm> alarm;
+    final WeakReference<CoalescingTimer> alarm;
     final long due;
     @Nullable Registration timer;
 
-    Ring(WeakReference<Alarm> alarm, long due) {
+    Ring(WeakReference<CoalescingTimer> alarm, long due) {
       this.alarm = alarm;
       this.due = due;
     }
 
     @Override
     public void run() {
-      Alarm owner = alarm.get();
+      CoalescingTimer owner = alarm.get();
       if (owner != null) {
         owner.ring();
       }

@@ -1,7 +1,7 @@
-package dev.cistern.monitor;
+package dev.cistern.internal.monitor;
 
 import dev.cistern.Holder;
-import dev.cistern.time.Nanos;
+import dev.cistern.internal.util.Nanos;
 import jdk.jfr.Category;
 import jdk.jfr.Event;
 import jdk.jfr.FlightRecorder;
@@ -11,15 +11,15 @@ import jdk.jfr.StackTrace;
 import jdk.jfr.Timespan;
 
 /** Emits Flight Recorder events. Until a recording starts, no event class is even loaded. */
-public final class Flight {
+public final class JfrEvents {
   private static final long SLOW_WAIT = 20 * Nanos.MILLI;
   private static final boolean PRESENT =
       ModuleLayer.boot()
           .findModule("jdk.jfr")
-          .filter(Flight.class.getModule()::canRead)
+          .filter(JfrEvents.class.getModule()::canRead)
           .isPresent();
 
-  private Flight() {}
+  private JfrEvents() {}
 
   public static void waited(String pool, long waited) {
     if (waited >= SLOW_WAIT && isOn()) {

@@ -1,45 +1,44 @@
-package dev.cistern;
+package dev.cistern.internal.util;
 
-import dev.cistern.time.Nanos;
 import java.time.Duration;
 
 /** Refuses a bad setting with its name, its value and the fix. */
-record SettingChecks(String subject) {
+public record SettingChecks(String subject) {
   private static final String NO_LIMIT = "or to ChronoUnit.FOREVER.getDuration() for no limit.";
 
   /** Converts a wait given to a call. What is left of a budget may be negative: that is no wait. */
-  static long waitOf(Duration wait) {
+  public static long waitOf(Duration wait) {
     return Math.max(0, Nanos.of(wait));
   }
 
-  void notBlank(String setting, String value) {
+  public void notBlank(String setting, String value) {
     if (value.isBlank()) {
       throw bad(setting + " is blank. Give it some text, or leave it unset.");
     }
   }
 
-  int atLeast(int least, String setting, int value) {
+  public int atLeast(int least, String setting, int value) {
     if (value < least) {
       throw bad("%s is %d. Set it to %d or more.".formatted(setting, value, least));
     }
     return value;
   }
 
-  long notNegative(String setting, Duration value) {
+  public long notNegative(String setting, Duration value) {
     if (value.isNegative()) {
       throw bad("%s is %s. Set it to zero or more, %s".formatted(setting, show(value), NO_LIMIT));
     }
     return Nanos.of(value);
   }
 
-  long positive(String setting, Duration value) {
+  public long positive(String setting, Duration value) {
     if (value.isNegative() || value.isZero()) {
       throw bad("%s is %s. Set it above zero, %s".formatted(setting, show(value), NO_LIMIT));
     }
     return Nanos.of(value);
   }
 
-  IllegalArgumentException bad(String problem) {
+  public IllegalArgumentException bad(String problem) {
     return new IllegalArgumentException(subject + ": " + problem);
   }
 

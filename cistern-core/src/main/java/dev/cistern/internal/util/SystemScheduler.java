@@ -1,4 +1,4 @@
-package dev.cistern.time;
+package dev.cistern.internal.util;
 
 import dev.cistern.Registration;
 import java.security.PrivilegedAction;
@@ -18,8 +18,8 @@ import java.util.concurrent.locks.LockSupport;
  * daemons that end when idle, and inherit nothing from the thread that happened to start them, so
  * they pin no application's class loader.
  */
-final class SharedThreads implements Scheduler {
-  static final SharedThreads INSTANCE = new SharedThreads();
+final class SystemScheduler implements Scheduler {
+  static final SystemScheduler INSTANCE = new SystemScheduler();
 
   private static final long KEEP_ALIVE = Nanos.SECOND;
   private static final long JOIN_LIMIT = 200 * Nanos.MILLI;
@@ -27,7 +27,7 @@ final class SharedThreads implements Scheduler {
   private final AtomicInteger openPools = new AtomicInteger();
   private final AtomicInteger workerNumber = new AtomicInteger();
   private final Set<Thread> liveWorkers = ConcurrentHashMap.newKeySet();
-  private final Timer timer = new Timer(task -> newThread("cistern-timer", task));
+  private final TimerThread timer = new TimerThread(task -> newThread("cistern-timer", task));
   private final ThreadPoolExecutor workers =
       new ThreadPoolExecutor(
           0,
@@ -37,7 +37,7 @@ final class SharedThreads implements Scheduler {
           new SynchronousQueue<>(),
           this::newWorker);
 
-  private SharedThreads() {}
+  private SystemScheduler() {}
 
   @Override
   public long nanoTime() {
@@ -123,7 +123,7 @@ final class SharedThreads implements Scheduler {
           }
           Thread thread = new Thread(root, task, name, 0, false);
           thread.setDaemon(true);
-          thread.setContextClassLoader(SharedThreads.class.getClassLoader());
+          thread.setContextClassLoader(SystemScheduler.class.getClassLoader());
           return thread;
         };
     return java.security.AccessController.doPrivileged(create);

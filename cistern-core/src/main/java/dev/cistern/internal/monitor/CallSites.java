@@ -1,6 +1,5 @@
-package dev.cistern;
+package dev.cistern.internal.monitor;
 
-import dev.cistern.monitor.Frames;
 import java.util.Arrays;
 import java.util.Optional;
 
@@ -12,7 +11,7 @@ public final class CallSites {
       new ClassValue<>() {
         @Override
         protected Boolean computeValue(Class<?> type) {
-          return Frames.isApplication(type.getName());
+          return StackFrames.isApplication(type.getName());
         }
       };
 
@@ -31,12 +30,13 @@ public final class CallSites {
   /** Like {@link #caller}, for the stack that was captured when this throwable was made. */
   public static Optional<StackTraceElement> callerIn(Throwable capture) {
     return Arrays.stream(capture.getStackTrace())
-        .filter(f -> Frames.isApplication(f.getClassName()))
+        .filter(f -> StackFrames.isApplication(f.getClassName()))
         .findFirst();
   }
 
   /** Returns whether this thread is running a Flyway or Liquibase migration. */
   public static boolean isMigrating() {
-    return WALKER.walk(frames -> frames.anyMatch(f -> Frames.isMigrationTool(f.getClassName())));
+    return WALKER.walk(
+        frames -> frames.anyMatch(f -> StackFrames.isMigrationTool(f.getClassName())));
   }
 }
