@@ -47,6 +47,7 @@
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
     <excludedGroups>wide</excludedGroups>
     <cistern.wide>false</cistern.wide>
+    <fork.seconds>900</fork.seconds>
   </properties>
 
   <dependencyManagement>
@@ -259,7 +260,7 @@
         <configuration>
           <useModulePath>false</useModulePath>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
-          <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
+          <forkedProcessTimeoutInSeconds>${fork.seconds}</forkedProcessTimeoutInSeconds>
           <systemPropertyVariables>
             <junit.jupiter.execution.timeout.default>120 s</junit.jupiter.execution.timeout.default>
             <cistern.wide>${cistern.wide}</cistern.wide>
@@ -291,6 +292,7 @@
       <properties>
         <excludedGroups>nothing</excludedGroups>
         <cistern.wide>true</cistern.wide>
+        <fork.seconds>2700</fork.seconds>
       </properties>
     </profile>
 

@@ -6,6 +6,7 @@ import dev.cistern.DestroyReason;
 import dev.cistern.PoolListener;
 import dev.cistern.testbed.Database;
 import dev.cistern.testbed.MariaDb;
+import dev.cistern.testbed.MySql;
 import dev.cistern.testbed.Postgres;
 import dev.cistern.testbed.Relay;
 import java.io.IOException;
@@ -68,6 +69,8 @@ final class Rig implements AutoCloseable {
       case POSTGRES_TLS -> Postgres.sharedWithTls().newDatabase();
       case MARIADB -> MariaDb.shared().newDatabase();
       case MYSQL -> MariaDb.shared().newDatabase().withMySqlDriver();
+      case MYSQL_8 -> MySql.shared().newDatabase();
+      case POSTGRES_18 -> Postgres.shared18().newDatabase();
       case H2, SQLITE -> null;
     };
   }
@@ -166,6 +169,8 @@ final class Rig implements AutoCloseable {
     switch (target) {
       case POSTGRES -> Postgres.shared().terminateSessions(database);
       case POSTGRES_TLS -> Postgres.sharedWithTls().terminateSessions(database);
+      case POSTGRES_18 -> Postgres.shared18().terminateSessions(database);
+      case MYSQL_8 -> MySql.shared().terminateSessions(database);
       default -> MariaDb.shared().terminateSessions(database);
     }
   }

@@ -225,8 +225,9 @@ class SessionResetTest {
   void noRouteThroughJdbcHidesAChange(Target target) throws Exception {
     String[] cells =
         switch (target) {
-          case POSTGRES, POSTGRES_TLS -> new String[] {"SET work_mem = '9MB'", "SHOW work_mem"};
-          case MARIADB, MYSQL, H2 -> new String[] {"SET @other = 1", "SELECT @other"};
+          case POSTGRES, POSTGRES_TLS, POSTGRES_18 ->
+              new String[] {"SET work_mem = '9MB'", "SHOW work_mem"};
+          case MARIADB, MYSQL, MYSQL_8, H2 -> new String[] {"SET @other = 1", "SELECT @other"};
           case SQLITE -> new String[] {"PRAGMA cache_size = 9", "PRAGMA cache_size"};
         };
     String sql = cells[0];

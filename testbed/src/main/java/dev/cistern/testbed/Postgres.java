@@ -17,14 +17,16 @@ public final class Postgres implements AutoCloseable {
   private static final String DATA = "data";
   private static @Nullable Postgres shared;
   private static @Nullable Postgres sharedWithTls;
+  private static @Nullable Postgres shared18;
 
-  private final Path bin = binaries();
+  private final Path bin;
   // SIGQUIT is PostgreSQL's immediate shutdown.
   private final ServerProcess process = new ServerProcess("postgres", "QUIT");
   private final boolean tls;
   private final List<String> settings;
 
-  private Postgres(boolean tls, List<String> settings) {
+  private Postgres(Path bin, boolean tls, List<String> settings) {
+    this.bin = bin;
     this.tls = tls;
     this.settings = settings;
   }
@@ -47,12 +49,26 @@ public final class Postgres implements AutoCloseable {
 
   /** Starts a private server with the given {@code name=value} lines of configuration. */
   public static Postgres start(String... settings) {
-    return new Postgres(false, List.of(settings)).initialise();
+    return new Postgres(binaries(), false, List.of(settings)).initialise();
   }
 
   /** Starts a private server that requires TLS, certified by {@link Authority#shared}. */
   public static Postgres startWithTls(String... settings) {
-    return new Postgres(true, List.of(settings)).initialise();
+    return new Postgres(binaries(), true, List.of(settings)).initialise();
+  }
+
+  /** Returns this JVM's PostgreSQL 18, for wide tests. */
+  public static synchronized Postgres shared18() {
+    if (shared18 == null) {
+      shared18 = start18("max_connections=300");
+    }
+    return shared18;
+  }
+
+  /** Starts a private PostgreSQL 18, for wide tests. */
+  public static Postgres start18(String... settings) {
+    Path bin = Programs.findCached("postgresql-18", "initdb").resolveSibling(".");
+    return new Postgres(bin, false, List.of(settings)).initialise();
   }
 
   public int port() {
@@ -111,7 +127,7 @@ public final class Postgres implements AutoCloseable {
 
   /** Starts a read-only streaming replica of this server. */
   public Postgres startStandby() {
-    Postgres standby = new Postgres(tls, settings);
+    Postgres standby = new Postgres(bin, tls, settings);
     standby.process.run(
         command(
             "pg_basebackup",
@@ -165,7 +181,7 @@ public final class Postgres implements AutoCloseable {
   @Override
   public void close() {
     synchronized (Postgres.class) {
-      if (equals(shared) || equals(sharedWithTls)) {
+      if (equals(shared) || equals(sharedWithTls) || equals(shared18)) {
         return;
       }
     }

@@ -27,14 +27,32 @@ public final class Programs {
         .map(folder -> folder.resolve(program))
         .filter(Files::isExecutable)
         .findFirst()
-        .orElseThrow(
-            () -> {
-              String message =
-                  "%s is not installed. On Debian: apt-get install %s"
-                      .formatted(program, debianPackage);
-              return Boolean.parseBoolean(env.get("CI"))
-                  ? new IllegalStateException(message)
-                  : new TestAbortedException(message);
-            });
+        .orElseThrow(() -> missing(env, program, "On Debian: apt-get install " + debianPackage));
+  }
+
+  /** Returns a program of a server that {@code scripts/install-servers all} installs. */
+  static Path findCached(String server, String program) {
+    Path file = cache().resolve(server).resolve("bin").resolve(program);
+    if (!Files.isExecutable(file)) {
+      throw missing(System.getenv(), server, "Run: scripts/install-servers all");
+    }
+    return file;
+  }
+
+  /** The same folder as in the script. Under root, servers run as a user who cannot enter /root. */
+  private static Path cache() {
+    if (System.getProperty("user.name").equals("root")) {
+      return Path.of("/var/cache/cistern");
+    }
+    String xdg = System.getenv().getOrDefault("XDG_CACHE_HOME", "");
+    String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
+    return xdg.isEmpty() ? Path.of(home, ".cache", "cistern") : Path.of(xdg, "cistern");
+  }
+
+  private static RuntimeException missing(Map<String, String> env, String what, String advice) {
+    String message = what + " is not installed. " + advice;
+    return Boolean.parseBoolean(env.get("CI"))
+        ? new IllegalStateException(message)
+        : new TestAbortedException(message);
   }
 }

@@ -8,6 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -66,6 +67,17 @@ class ServersTest {
       }
       server.restart();
       assertThat(db.number("SELECT n FROM t")).isEqualTo(33);
+    }
+  }
+
+  @Test
+  @Tag("wide")
+  void mySqlAndPostgres18AreTheVersionsThatTheyClaim() {
+    assertThat(Postgres.shared18().newDatabase().text("SHOW server_version")).startsWith("18.");
+    try (MySql server = MySql.start("max_connections=33")) {
+      server.restart();
+      assertThat(server.admin().text("SELECT concat(@@max_connections, ' ', version())"))
+          .startsWith("33 8.4.");
     }
   }
 
