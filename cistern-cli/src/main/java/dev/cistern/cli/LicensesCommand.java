@@ -18,7 +18,7 @@ final class LicensesCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    try (InputStream text = requireNonNull(Main.class.getResourceAsStream("THIRD-PARTY.txt"))) {
+    try (InputStream text = requireNonNull(getClass().getResourceAsStream("THIRD-PARTY.txt"))) {
       new String(text.readAllBytes(), UTF_8)
           .lines()
           .forEach(requireNonNull(spec).commandLine().getOut()::println);

@@ -1,10 +1,14 @@
 package dev.cistern.cli;
 
 import dev.cistern.cli.bench.BenchCommand;
+import dev.cistern.cli.common.Durations;
+import dev.cistern.cli.common.Environment;
+import dev.cistern.cli.common.Failure;
+import dev.cistern.cli.common.Redaction;
+import dev.cistern.cli.common.Text;
 import dev.cistern.cli.doctor.DoctorCommand;
 import dev.cistern.cli.plan.PlanCommand;
 import dev.cistern.cli.probe.ProbeCommand;
-import dev.cistern.jdbc.config.Secrets;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
 import java.time.Duration;
@@ -14,7 +18,6 @@ import java.util.ResourceBundle;
 import java.util.logging.LogManager;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
@@ -37,7 +40,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       ProbeCommand.class,
       LicensesCommand.class,
     })
-public final class Main {
+public final class Main implements Environment {
   private final Map<String, String> environment;
 
   private Main(Map<String, String> environment) {
@@ -68,9 +71,9 @@ public final class Main {
             });
   }
 
-  /** Returns the environment variables of the tool that {@code command} is part of. */
-  public static Map<String, String> environment(CommandSpec command) {
-    return ((Main) command.root().userObject()).environment;
+  @Override
+  public Map<String, String> variables() {
+    return environment;
   }
 
   private static int explain(ParameterException mistake, String[] arguments) {
@@ -80,7 +83,7 @@ public final class Main {
       complain(command, describeStray(unmatched.getUnmatched().get(0), arguments, command));
       unmatched.printSuggestions(err);
     } else {
-      complain(command, Secrets.maskUrl(String.valueOf(mistake.getMessage())));
+      complain(command, Redaction.ofUrls(String.valueOf(mistake.getMessage())));
     }
     if (command.getSubcommands().isEmpty()) {
       err.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");

@@ -1,4 +1,4 @@
-/** The command-line tool: its entry point, and what its commands share. */
+/** The entry point of the command-line tool. No command uses it, or another command. */
 @NullMarked
 package dev.cistern.cli;
 

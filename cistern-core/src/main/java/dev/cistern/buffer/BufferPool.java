@@ -36,15 +36,15 @@ import org.jspecify.annotations.Nullable;
 public final class BufferPool implements Monitored, AutoCloseable {
   private static final AtomicInteger UNNAMED = new AtomicInteger();
 
-  private final Settings settings;
+  private final BufferConfig config;
   private final Listeners listeners = new Listeners();
-  private final Lender lender;
+  private final BufferAllocator allocator;
   private final Registration threads;
   private final Registration listing;
 
-  private BufferPool(Settings settings, Scheduler scheduler) {
-    this.settings = settings;
-    lender = new Lender(settings, scheduler, listeners);
+  private BufferPool(BufferConfig config, Scheduler scheduler) {
+    this.config = config;
+    allocator = new BufferAllocator(config, scheduler, listeners);
     threads = scheduler.retain();
     listing = Pools.register(this);
   }
@@ -68,39 +68,39 @@ public final class BufferPool implements Monitored, AutoCloseable {
       throw new IllegalArgumentException(
           "Buffer pool \"%s\" was asked for %d bytes. Ask for 0 or more.".formatted(name(), size));
     }
-    return lender.borrow(size);
+    return allocator.borrow(size);
   }
 
   /** Returns an empty stream that grows by borrowing from this pool. */
   @MustBeClosed
   public PooledOutputStream newOutputStream() {
-    return new PooledOutputStream(lender, settings.maxBufferSize());
+    return new PooledOutputStream(allocator, config.maxBufferSize());
   }
 
   /** Returns the capacity of the buffers that the pool keeps for reuse, whether idle or lent. */
   public long retainedBytes() {
-    return lender.retainedBytes();
+    return allocator.retainedBytes();
   }
 
   /** Drops every idle buffer now. */
   public void trim() {
-    lender.trim();
+    allocator.trim();
   }
 
   @Override
   public String name() {
-    return settings.name();
+    return config.name();
   }
 
   /** Counts buffers. Since there is no cap on lending, {@code maxSize} is the largest int. */
   @Override
   public PoolStats stats() {
-    return lender.stats();
+    return allocator.stats();
   }
 
   @Override
   public List<Holder> holders() {
-    return lender.holders();
+    return allocator.holders();
   }
 
   @Override
@@ -111,7 +111,7 @@ public final class BufferPool implements Monitored, AutoCloseable {
   /** Drops the idle buffers. Lent ones stay usable, and are dropped when they come back. */
   @Override
   public void close() {
-    lender.close();
+    allocator.close();
     listing.cancel();
     threads.cancel();
   }
@@ -119,7 +119,7 @@ public final class BufferPool implements Monitored, AutoCloseable {
   @Override
   public String toString() {
     return "Buffer pool \"%s\" (%d of %d bytes retained)"
-        .formatted(name(), retainedBytes(), settings.maxRetainedBytes());
+        .formatted(name(), retainedBytes(), config.maxRetainedBytes());
   }
 
   /** Builds a {@link BufferPool}. */
@@ -204,8 +204,8 @@ public final class BufferPool implements Monitored, AutoCloseable {
     }
 
     BufferPool build(Scheduler scheduler) {
-      Settings settings =
-          new Settings(
+      BufferConfig config =
+          new BufferConfig(
               name == null ? "buffers-" + UNNAMED.incrementAndGet() : name,
               direct,
               zeroOnReturn,
@@ -214,23 +214,23 @@ public final class BufferPool implements Monitored, AutoCloseable {
               Nanos.of(idleTimeout),
               Nanos.of(leakThreshold),
               borrowTraces);
-      if (maxBufferSize < Stock.SMALLEST) {
-        throw tooLow(settings, "maxBufferSize", maxBufferSize, Stock.SMALLEST + " bytes");
+      if (maxBufferSize < BufferInventory.SMALLEST) {
+        throw tooLow(config, "maxBufferSize", maxBufferSize, BufferInventory.SMALLEST + " bytes");
       } else if (maxRetainedBytes < 0) {
-        throw tooLow(settings, "maxRetainedBytes", maxRetainedBytes, "0 bytes");
+        throw tooLow(config, "maxRetainedBytes", maxRetainedBytes, "0 bytes");
       } else if (idleTimeout.isNegative()) {
-        throw tooLow(settings, "idleTimeout", idleTimeout, "zero");
+        throw tooLow(config, "idleTimeout", idleTimeout, "zero");
       } else if (leakThreshold.isNegative()) {
-        throw tooLow(settings, "leakThreshold", leakThreshold, "zero");
+        throw tooLow(config, "leakThreshold", leakThreshold, "zero");
       }
-      return new BufferPool(settings, scheduler);
+      return new BufferPool(config, scheduler);
     }
 
     private static IllegalArgumentException tooLow(
-        Settings settings, String setting, Object value, String least) {
+        BufferConfig config, String setting, Object value, String least) {
       return new IllegalArgumentException(
           "Buffer pool \"%s\": %s is %s. Raise it to %s or more."
-              .formatted(settings.name(), setting, value, least));
+              .formatted(config.name(), setting, value, least));
     }
   }
 }

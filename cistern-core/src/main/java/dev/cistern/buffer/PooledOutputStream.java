@@ -23,15 +23,15 @@ public final class PooledOutputStream extends OutputStream {
   private static final int FIRST_CHUNK = 4096;
   private static final int LARGEST_CHUNK = 256 * 1024;
 
-  private final Lender lender;
+  private final BufferAllocator allocator;
   private final int largestChunk;
   private final List<Lease<ByteBuffer>> chunks = new ArrayList<>();
   private ByteBuffer last = ByteBuffer.allocate(0); // Full whenever there is no chunk.
   private long capacity;
   private boolean closed;
 
-  PooledOutputStream(Lender lender, int maxBufferSize) {
-    this.lender = lender;
+  PooledOutputStream(BufferAllocator allocator, int maxBufferSize) {
+    this.allocator = allocator;
     this.largestChunk = Math.min(LARGEST_CHUNK, maxBufferSize);
   }
 
@@ -139,7 +139,7 @@ public final class PooledOutputStream extends OutputStream {
     if (!last.hasRemaining()) {
       checkOpen();
       Lease<ByteBuffer> lease =
-          lender.borrow((int) Math.min(Math.max(FIRST_CHUNK, capacity), largestChunk));
+          allocator.borrow((int) Math.min(Math.max(FIRST_CHUNK, capacity), largestChunk));
       chunks.add(lease);
       last = lease.get();
       capacity += last.capacity();

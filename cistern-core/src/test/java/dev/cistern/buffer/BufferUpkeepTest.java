@@ -9,6 +9,7 @@ import dev.cistern.BorrowTraces;
 import dev.cistern.Holder;
 import dev.cistern.Lease;
 import dev.cistern.PoolListener;
+import dev.cistern.testbed.FakeScheduler;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;

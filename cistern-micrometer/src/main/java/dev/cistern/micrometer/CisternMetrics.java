@@ -3,6 +3,7 @@ package dev.cistern.micrometer;
 import dev.cistern.Monitored;
 import dev.cistern.Pools;
 import dev.cistern.Scope;
+import dev.cistern.micrometer.internal.RegistryBinding;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.List;
@@ -58,7 +59,7 @@ public final class CisternMetrics implements MeterBinder, AutoCloseable {
   @Override
   public void bindTo(MeterRegistry registry) {
     if (registries.add(registry)) {
-      Binding binding = bindings.own(new Binding(registry, hikariNames));
+      RegistryBinding binding = bindings.own(new RegistryBinding(registry, hikariNames));
       pools.forEach(binding::add);
       if (all) {
         bindings.defer(Pools.watch(binding::follow)::cancel);

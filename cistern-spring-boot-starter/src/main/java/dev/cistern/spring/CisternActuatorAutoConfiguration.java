@@ -2,6 +2,9 @@ package dev.cistern.spring;
 
 import dev.cistern.Monitored;
 import dev.cistern.micrometer.CisternMetrics;
+import dev.cistern.spring.internal.CisternProperties;
+import dev.cistern.spring.internal.actuator.PoolsEndpoint;
+import dev.cistern.spring.internal.jdbc.DataSources;
 import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;

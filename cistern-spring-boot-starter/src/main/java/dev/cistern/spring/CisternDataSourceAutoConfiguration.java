@@ -1,6 +1,9 @@
 package dev.cistern.spring;
 
 import dev.cistern.jdbc.CisternDataSource;
+import dev.cistern.spring.internal.BootPackages;
+import dev.cistern.spring.internal.jdbc.Boot3DataSource;
+import dev.cistern.spring.internal.jdbc.Boot4DataSource;
 import java.util.Objects;
 import javax.sql.DataSource;
 import javax.sql.XADataSource;
@@ -22,14 +25,14 @@ import org.springframework.jdbc.datasource.embedded.EmbeddedDatabaseType;
 /** Makes the application's {@link DataSource} Cistern's, wherever Spring Boot would pick a pool. */
 @AutoConfiguration(
     afterName = {
-      Boot.V3 + "jdbc.JndiDataSourceAutoConfiguration",
-      Boot.V3 + "jdbc.XADataSourceAutoConfiguration",
-      Boot.V3 + "r2dbc.R2dbcAutoConfiguration",
-      Boot.V4 + "jdbc.autoconfigure.JndiDataSourceAutoConfiguration",
-      Boot.V4 + "jdbc.autoconfigure.XADataSourceAutoConfiguration",
-      Boot.V4 + "r2dbc.autoconfigure.R2dbcAutoConfiguration"
+      BootPackages.V3 + "jdbc.JndiDataSourceAutoConfiguration",
+      BootPackages.V3 + "jdbc.XADataSourceAutoConfiguration",
+      BootPackages.V3 + "r2dbc.R2dbcAutoConfiguration",
+      BootPackages.V4 + "jdbc.autoconfigure.JndiDataSourceAutoConfiguration",
+      BootPackages.V4 + "jdbc.autoconfigure.XADataSourceAutoConfiguration",
+      BootPackages.V4 + "r2dbc.autoconfigure.R2dbcAutoConfiguration"
     },
-    beforeName = {Boot.DATA_SOURCE_V3, Boot.DATA_SOURCE_V4})
+    beforeName = {BootPackages.DATA_SOURCE_V3, BootPackages.DATA_SOURCE_V4})
 @ConditionalOnClass(EmbeddedDatabaseType.class)
 @ConditionalOnMissingBean(
     value = {DataSource.class, XADataSource.class},
@@ -64,7 +67,10 @@ public final class CisternDataSourceAutoConfiguration {
       return ConditionEvaluationReport.get(Objects.requireNonNull(context.getBeanFactory()))
           .getExclusions()
           .stream()
-          .noneMatch(name -> name.equals(Boot.DATA_SOURCE_V3) || name.equals(Boot.DATA_SOURCE_V4));
+          .noneMatch(
+              name ->
+                  name.equals(BootPackages.DATA_SOURCE_V3)
+                      || name.equals(BootPackages.DATA_SOURCE_V4));
     }
   }
 }

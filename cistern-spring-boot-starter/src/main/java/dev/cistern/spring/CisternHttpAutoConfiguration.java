@@ -1,5 +1,8 @@
 package dev.cistern.spring;
 
+import dev.cistern.spring.internal.BootPackages;
+import dev.cistern.spring.internal.CisternProperties;
+import dev.cistern.spring.internal.web.RestClients;
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -15,8 +18,8 @@ import org.springframework.util.ClassUtils;
  */
 @AutoConfiguration(
     beforeName = {
-      Boot.V3 + "http.client.HttpClientAutoConfiguration",
-      Boot.V4 + "http.client.autoconfigure.imperative.ImperativeHttpClientAutoConfiguration"
+      BootPackages.V3 + "http.client.HttpClientAutoConfiguration",
+      BootPackages.V4 + "http.client.autoconfigure.imperative.ImperativeHttpClientAutoConfiguration"
     })
 @ConditionalOnClass(ClientHttpRequestFactoryBuilder.class)
 @ConditionalOnProperty(name = "cistern.http.enabled", havingValue = "true")
@@ -33,13 +36,13 @@ public final class CisternHttpAutoConfiguration {
       throw new IllegalStateException(
           "cistern.http.enabled is true, but the client is not on the class path. Add the dependency dev.cistern:cistern-http.");
     }
-    return new HttpClients(properties.http());
+    return new RestClients(properties.http());
   }
 
   @Bean
   @ConditionalOnMissingBean
   ClientHttpRequestFactoryBuilder<?> clientHttpRequestFactoryBuilder(
       @Qualifier("cisternHttpClients") AutoCloseable clients) {
-    return ((HttpClients) clients).factoryBuilder();
+    return ((RestClients) clients).factoryBuilder();
   }
 }

@@ -1,6 +1,15 @@
 package dev.cistern.spring;
 
 import dev.cistern.jdbc.CisternDataSource;
+import dev.cistern.spring.internal.BootPackages;
+import dev.cistern.spring.internal.CisternProperties;
+import dev.cistern.spring.internal.actuator.Boot3Health;
+import dev.cistern.spring.internal.actuator.Boot4Health;
+import dev.cistern.spring.internal.actuator.HealthTree;
+import dev.cistern.spring.internal.jdbc.DataSources;
+import dev.cistern.spring.internal.jdbc.GracefulShutdown;
+import dev.cistern.spring.internal.jdbc.PoolMetadata;
+import dev.cistern.spring.internal.jdbc.SizeWarning;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
@@ -19,12 +28,12 @@ import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 
 /** Health, pool metadata and an orderly shutdown for every Cistern data source, whoever made it. */
 @AutoConfiguration(
-    afterName = {Boot.DATA_SOURCE_V3, Boot.DATA_SOURCE_V4},
+    afterName = {BootPackages.DATA_SOURCE_V3, BootPackages.DATA_SOURCE_V4},
     beforeName = {
       "org.springframework.boot.actuate.autoconfigure.jdbc.DataSourceHealthContributorAutoConfiguration",
       "org.springframework.boot.actuate.autoconfigure.metrics.jdbc.DataSourcePoolMetricsAutoConfiguration",
-      Boot.V4 + "jdbc.autoconfigure.health.DataSourceHealthContributorAutoConfiguration",
-      Boot.V4 + "jdbc.autoconfigure.metrics.DataSourcePoolMetricsAutoConfiguration"
+      BootPackages.V4 + "jdbc.autoconfigure.health.DataSourceHealthContributorAutoConfiguration",
+      BootPackages.V4 + "jdbc.autoconfigure.metrics.DataSourcePoolMetricsAutoConfiguration"
     })
 @ConditionalOnClass({AbstractRoutingDataSource.class, DataSourceUnwrapper.class})
 @EnableConfigurationProperties(CisternProperties.class)
@@ -66,8 +75,8 @@ public final class CisternJdbcAutoConfiguration {
   }
 
   @Bean
-  static Drain cisternDrain(ObjectProvider<CisternProperties> properties) {
-    return new Drain(properties);
+  static GracefulShutdown cisternDrain(ObjectProvider<CisternProperties> properties) {
+    return new GracefulShutdown(properties);
   }
 
   @Bean

@@ -1,5 +1,8 @@
 package dev.cistern.spring;
 
+import dev.cistern.spring.internal.CisternProperties;
+import dev.cistern.spring.internal.web.RequestFilter;
+import dev.cistern.spring.internal.web.StreamingExemption;
 import java.util.ArrayList;
 import java.util.List;
 import org.springframework.boot.autoconfigure.AutoConfiguration;

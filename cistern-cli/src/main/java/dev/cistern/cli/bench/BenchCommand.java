@@ -1,16 +1,15 @@
 package dev.cistern.cli.bench;
 
-import static dev.cistern.cli.Text.count;
-import static dev.cistern.cli.Text.format;
+import static dev.cistern.cli.common.Text.count;
+import static dev.cistern.cli.common.Text.format;
 
 import dev.cistern.Scope;
-import dev.cistern.cli.Durations;
-import dev.cistern.cli.Failure;
-import dev.cistern.cli.Text;
+import dev.cistern.cli.common.Durations;
+import dev.cistern.cli.common.Failure;
+import dev.cistern.cli.common.Text;
 import dev.cistern.cli.database.DatabaseOptions;
-import dev.cistern.cli.database.Limits;
+import dev.cistern.cli.database.ServerLimits;
 import dev.cistern.cli.database.Target;
-import dev.cistern.jdbc.pooler.PoolerPath;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -95,7 +94,7 @@ public final class BenchCommand implements Callable<Integer> {
   @Option(names = "--report", paramLabel = "FILE", description = "Also write an HTML page.")
   private @Nullable Path report;
 
-  private record Facts(String product, Optional<Limits> limits, boolean pooler) {}
+  private record Facts(String product, Optional<ServerLimits> limits, boolean pooler) {}
 
   @Override
   public Integer call() throws InterruptedException {
@@ -145,11 +144,8 @@ public final class BenchCommand implements Callable<Integer> {
     Facts facts =
         target.read(
             server ->
-                new Facts(
-                    server.product(),
-                    Limits.of(server),
-                    PoolerPath.isProxied(server.connection())));
-    int free = facts.limits().map(Limits::free).orElse(Integer.MAX_VALUE);
+                new Facts(server.product(), ServerLimits.of(server), server.isPostgresPooler()));
+    int free = facts.limits().map(ServerLimits::free).orElse(Integer.MAX_VALUE);
     NavigableSet<Integer> steps = steps(free);
     // A closed connection counts on the server for a moment longer, beside its successor.
     int unpooledConnections = Math.max(1, Math.min(threads, free / 2));

@@ -1,8 +1,8 @@
 package dev.cistern.cli.bench;
 
-import static dev.cistern.cli.Text.format;
+import static dev.cistern.cli.common.Text.format;
 
-import dev.cistern.cli.Durations;
+import dev.cistern.cli.common.Durations;
 import java.util.List;
 import java.util.function.ToDoubleFunction;
 

@@ -3,8 +3,8 @@ package dev.cistern.cli.bench;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.cistern.cli.Durations;
-import dev.cistern.cli.Failure;
+import dev.cistern.cli.common.Durations;
+import dev.cistern.cli.common.Failure;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;

@@ -1,7 +1,7 @@
 package dev.cistern.cli.bench;
 
-import dev.cistern.cli.Durations;
-import dev.cistern.cli.Text;
+import dev.cistern.cli.common.Durations;
+import dev.cistern.cli.common.Text;
 import java.time.Duration;
 import java.util.List;
 import org.HdrHistogram.Histogram;

@@ -1,10 +1,10 @@
 package dev.cistern.cli.bench;
 
-import static dev.cistern.cli.Text.count;
-import static dev.cistern.cli.Text.format;
+import static dev.cistern.cli.common.Text.count;
+import static dev.cistern.cli.common.Text.format;
 
-import dev.cistern.cli.Failure;
-import dev.cistern.cli.Table;
+import dev.cistern.cli.common.Failure;
+import dev.cistern.cli.common.Table;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.Comparator;

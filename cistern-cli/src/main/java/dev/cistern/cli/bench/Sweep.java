@@ -1,7 +1,7 @@
 package dev.cistern.cli.bench;
 
 import dev.cistern.Scope;
-import dev.cistern.cli.Text;
+import dev.cistern.cli.common.Text;
 import dev.cistern.jdbc.CisternDataSource;
 import dev.cistern.jdbc.Pooler;
 import java.io.PrintWriter;

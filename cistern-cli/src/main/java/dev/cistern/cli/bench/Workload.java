@@ -1,6 +1,6 @@
 package dev.cistern.cli.bench;
 
-import dev.cistern.cli.Failure;
+import dev.cistern.cli.common.Failure;
 import dev.cistern.cli.database.Target;
 import dev.cistern.jdbc.CisternDataSource;
 import java.sql.Connection;

@@ -1,14 +1,14 @@
 package dev.cistern.cli.database;
 
-import dev.cistern.cli.Failure;
-import dev.cistern.jdbc.config.Secrets;
+import dev.cistern.cli.common.Failure;
+import dev.cistern.cli.common.Redaction;
 import java.net.URLDecoder;
 import java.nio.charset.StandardCharsets;
-import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A JDBC URL and a login. It knows which parts of them are secret. */
@@ -67,14 +67,17 @@ public record Address(String url, @Nullable String user, @Nullable String passwo
 
   /** Returns the text without this address's secrets. */
   public String mask(String text) {
-    return Secrets.maskIn(
-        text.replace(url, toString()), url, password == null ? List.of() : List.of(password));
+    return Redaction.of(
+        text.replace(url, toString()),
+        Stream.concat(Redaction.secretsOf(url), Stream.ofNullable(password))
+            .flatMap(secret -> Stream.of(secret, decode(secret)))
+            .toList());
   }
 
   /** Returns the URL without its login and parameters. */
   @Override
   public String toString() {
-    return Secrets.maskUrl(url)
+    return Redaction.ofUrls(url)
         .replaceFirst("(?<=//)[^/=]*@|(?<=:)[^:/]+/[^:/?;]*(?=@)", "")
         .replaceFirst("(?is)[?;(].*|:\\w*password=.*", "");
   }

@@ -1,8 +1,8 @@
 package dev.cistern.cli.database;
 
-import dev.cistern.cli.Durations;
-import dev.cistern.cli.Failure;
-import dev.cistern.cli.Main;
+import dev.cistern.cli.common.Durations;
+import dev.cistern.cli.common.Environment;
+import dev.cistern.cli.common.Failure;
 import java.io.File;
 import java.io.IOException;
 import java.net.URL;
@@ -87,7 +87,7 @@ public final class DatabaseOptions {
   }
 
   private @Nullable String passwordFor(String scheme) {
-    Map<String, String> environment = Main.environment(Objects.requireNonNull(command));
+    Map<String, String> environment = Environment.of(Objects.requireNonNull(command));
     String customary =
         switch (scheme) {
           case "postgresql" -> environment.get("PGPASSWORD");

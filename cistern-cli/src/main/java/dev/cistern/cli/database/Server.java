@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import org.postgresql.PGConnection;
 
 /** An open connection on which the tool asks questions. It sets nothing in the session. */
 public record Server(Connection connection, Duration timeout) {
@@ -40,6 +41,19 @@ public record Server(Connection connection, Duration timeout) {
       case "MariaDB", "MySQL" -> Optional.of(Kind.MARIADB);
       default -> Optional.empty();
     };
+  }
+
+  /** A pooler makes up the process id that it gives a client at login. */
+  public boolean isPostgresPooler() throws SQLException {
+    try {
+      return connection instanceof PGConnection postgres
+          && postgres.getBackendPID() != row("SELECT pg_backend_pid()", row -> row.getInt(1));
+    } catch (SQLException e) {
+      if (connection.isClosed()) {
+        throw e;
+      }
+      return false; // Another server that speaks PostgreSQL's protocol.
+    }
   }
 
   public <T> List<T> rows(String sql, Row<T> reader) throws SQLException {

@@ -2,9 +2,9 @@ package dev.cistern.cli.database;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.cistern.cli.Durations;
-import dev.cistern.cli.Failure;
-import dev.cistern.jdbc.config.Secrets;
+import dev.cistern.cli.common.Durations;
+import dev.cistern.cli.common.Failure;
+import dev.cistern.cli.common.Redaction;
 import java.io.Console;
 import java.net.UnknownHostException;
 import java.sql.Connection;
@@ -124,8 +124,7 @@ public final class Target {
     } else if (thrown.getCause() instanceof UnknownHostException) {
       fix = " The host's name is unknown.";
     }
-    String firstLine =
-        Secrets.maskIn(address.mask(reason), "", hidden).lines().findFirst().orElse("");
+    String firstLine = Redaction.of(address.mask(reason), hidden).lines().findFirst().orElse("");
     return new Failure("%s: %s.%s", address, firstLine.replaceFirst("[.:\\s]+$", ""), fix);
   }
 

@@ -1,11 +1,11 @@
 package dev.cistern.cli.doctor;
 
-import dev.cistern.cli.Durations;
-import dev.cistern.cli.Failure;
-import dev.cistern.cli.Text;
+import dev.cistern.cli.common.Durations;
+import dev.cistern.cli.common.Failure;
+import dev.cistern.cli.common.Text;
 import dev.cistern.cli.database.DatabaseOptions;
-import dev.cistern.cli.database.Limits;
 import dev.cistern.cli.database.Server;
+import dev.cistern.cli.database.ServerLimits;
 import dev.cistern.cli.database.Target;
 import java.io.PrintWriter;
 import java.sql.SQLException;
@@ -57,7 +57,7 @@ public final class DoctorCommand implements Callable<Integer> {
   public Integer call() throws InterruptedException {
     PrintWriter out = Objects.requireNonNull(spec).commandLine().getOut();
     Target target = database.target();
-    Report report = examine(target);
+    DoctorReport report = examine(target);
     print(report, out);
     // An error on the output means that its reader, such as head, has gone.
     while (watch != null && !out.checkError()) {
@@ -68,7 +68,7 @@ public final class DoctorCommand implements Callable<Integer> {
     return report.isSerious() ? 1 : 0;
   }
 
-  private void print(Report report, PrintWriter out) {
+  private void print(DoctorReport report, PrintWriter out) {
     if (json) {
       out.println(watch == null ? Text.json(report) : Text.jsonLine(report));
       return;
@@ -79,9 +79,9 @@ public final class DoctorCommand implements Callable<Integer> {
     }
   }
 
-  private Report examine(Target target) throws InterruptedException {
+  private DoctorReport examine(Target target) throws InterruptedException {
     try {
-      return Report.of(target.address().toString(), target.read(this::snapshot));
+      return DoctorReport.of(target.address().toString(), target.read(this::snapshot));
     } catch (SQLException e) {
       if (!Target.isFull(e)) {
         throw target.explain(e);
@@ -90,12 +90,12 @@ public final class DoctorCommand implements Callable<Integer> {
           target,
           "full",
           target.explain(e),
-          "Run the doctor as a superuser, for whom a connection is kept. " + Diagnosis.SHRINK);
+          "Run the doctor as a superuser, for whom a connection is kept. " + FindingRules.SHRINK);
     }
   }
 
   /** An outage is what a watcher wants to see, so it does not end the watch. */
-  private Report examineAgain(Target target) throws InterruptedException {
+  private DoctorReport examineAgain(Target target) throws InterruptedException {
     try {
       return examine(target);
     } catch (Failure outage) {
@@ -103,8 +103,8 @@ public final class DoctorCommand implements Callable<Integer> {
     }
   }
 
-  private static Report refused(Target target, String code, Failure why, String fix) {
-    return Report.of(
+  private static DoctorReport refused(Target target, String code, Failure why, String fix) {
+    return DoctorReport.of(
         target.address().toString(),
         new Finding(Finding.Severity.SERIOUS, code, String.valueOf(why.getMessage()), fix));
   }
@@ -114,8 +114,8 @@ public final class DoctorCommand implements Callable<Integer> {
         server
             .kind()
             .orElseThrow(() -> new Failure("the doctor knows only PostgreSQL and MariaDB"));
-    Dialect dialect =
-        kind == Server.Kind.POSTGRESQL ? new PostgresDialect(fleetNames) : new MariaDbDialect();
-    return dialect.examine(server, Limits.of(server).orElseThrow());
+    ServerInspector inspector =
+        kind == Server.Kind.POSTGRESQL ? new PostgresInspector(fleetNames) : new MySqlInspector();
+    return inspector.examine(server, ServerLimits.of(server).orElseThrow());
   }
 }

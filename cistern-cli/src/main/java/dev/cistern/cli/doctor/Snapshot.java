@@ -1,6 +1,6 @@
 package dev.cistern.cli.doctor;
 
-import dev.cistern.cli.database.Limits;
+import dev.cistern.cli.database.ServerLimits;
 import java.util.List;
 
 /**
@@ -10,9 +10,9 @@ import java.util.List;
  * @param unseen what could not be read, and how to allow it
  */
 record Snapshot(
-    Dialect dialect,
+    ServerInspector inspector,
     String product,
-    Limits limits,
+    ServerLimits limits,
     List<Session> sessions,
     boolean pooler,
     List<Fleet> fleets,

@@ -1,4 +1,4 @@
-/** The database's side of the story. */
+/** {@code cistern doctor}: reads a server's sessions and locks, and reports what is wrong. */
 @NullMarked
 package dev.cistern.cli.doctor;
 

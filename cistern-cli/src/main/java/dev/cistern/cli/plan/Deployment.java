@@ -1,6 +1,6 @@
 package dev.cistern.cli.plan;
 
-import dev.cistern.cli.Failure;
+import dev.cistern.cli.common.Failure;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.ArrayList;

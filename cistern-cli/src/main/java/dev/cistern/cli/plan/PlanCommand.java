@@ -1,10 +1,10 @@
 package dev.cistern.cli.plan;
 
-import dev.cistern.cli.Failure;
-import dev.cistern.cli.Table;
-import dev.cistern.cli.Text;
+import dev.cistern.cli.common.Failure;
+import dev.cistern.cli.common.Table;
+import dev.cistern.cli.common.Text;
 import dev.cistern.cli.database.DatabaseOptions;
-import dev.cistern.cli.database.Limits;
+import dev.cistern.cli.database.ServerLimits;
 import dev.cistern.cli.database.Target;
 import java.io.PrintWriter;
 import java.sql.SQLException;
@@ -38,7 +38,7 @@ public final class PlanCommand implements Callable<Integer> {
       names = "--emit",
       paramLabel = "FORMAT",
       description = "Print ready settings: spring, properties or pgbouncer.")
-  private Settings.@Nullable Format emit;
+  private PlanSettings.@Nullable Format emit;
 
   @Option(
       names = "--listen-port",
@@ -57,25 +57,25 @@ public final class PlanCommand implements Callable<Integer> {
     }
     Target target = database.isGiven() ? database.target() : null;
     Plan plan = new Planner(deployment, target == null ? null : limits(target)).plan();
-    if (emit == Settings.Format.PGBOUNCER && deployment.fitsIfShared(plan.available())) {
+    if (emit == PlanSettings.Format.PGBOUNCER && deployment.fitsIfShared(plan.available())) {
       // The pooler is what makes the fleet fit, so the plan's verdict does not apply.
-      out.println(Settings.pgBouncer(plan, deployment, target, listenPort));
+      out.println(PlanSettings.pgBouncer(plan, deployment, target, listenPort));
       return 0;
     }
     if (json) {
       out.println(Text.json(plan));
     } else if (emit != null && plan.fits()) {
-      out.println(Settings.pool(plan, emit));
+      out.println(PlanSettings.pool(plan, emit));
     } else {
       print(plan, emit == null ? out : command.getErr());
     }
     return plan.fits() ? 0 : 1;
   }
 
-  private static Limits limits(Target target) throws InterruptedException {
+  private static ServerLimits limits(Target target) throws InterruptedException {
     try {
       return target
-          .read(Limits::of)
+          .read(ServerLimits::of)
           .orElseThrow(
               () ->
                   new Failure(

@@ -1,14 +1,14 @@
 package dev.cistern.cli.plan;
 
-import static dev.cistern.cli.Durations.digits;
-import static dev.cistern.cli.Text.count;
-import static dev.cistern.cli.Text.format;
+import static dev.cistern.cli.common.Durations.digits;
+import static dev.cistern.cli.common.Text.count;
+import static dev.cistern.cli.common.Text.format;
 
 import com.google.errorprone.annotations.FormatMethod;
 import com.google.errorprone.annotations.FormatString;
-import dev.cistern.cli.Durations;
-import dev.cistern.cli.Failure;
-import dev.cistern.cli.database.Limits;
+import dev.cistern.cli.common.Durations;
+import dev.cistern.cli.common.Failure;
+import dev.cistern.cli.database.ServerLimits;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -30,11 +30,11 @@ final class Planner {
   private static final Duration SHORTEST_LIFETIME = Duration.ofSeconds(30);
 
   private final Deployment fleet;
-  private final @Nullable Limits server;
+  private final @Nullable ServerLimits server;
   private final List<Plan.Step> steps = new ArrayList<>();
   private final List<String> advice = new ArrayList<>();
 
-  Planner(Deployment fleet, @Nullable Limits server) {
+  Planner(Deployment fleet, @Nullable ServerLimits server) {
     this.fleet = fleet;
     this.server = server;
   }
@@ -95,7 +95,8 @@ final class Planner {
     int reserve = Math.max(fleet.reserve, server == null ? 0 : server.reserved());
     int available = Math.max(0, limit - reserve);
     step("Available", "%d allowed - %d in reserve = %d", limit, reserve, limit - reserve);
-    for (Limits.Quota quota : server == null ? List.<Limits.Quota>of() : server.quotas()) {
+    for (ServerLimits.Quota quota :
+        server == null ? List.<ServerLimits.Quota>of() : server.quotas()) {
       if (quota.applies() && quota.limit() < available) {
         available = quota.limit();
         step("Available", "%d, the limit of the %s %s", available, quota.kind(), quota.name());

@@ -33,20 +33,20 @@ final class Probe {
 
   private final HttpRequest request;
   private final Proxies proxies;
-  private final Witness witness;
+  private final RecordingTrustManager witness;
   private final Map<Phase, Duration> times =
       Collections.synchronizedMap(new EnumMap<>(Phase.class));
   private volatile Phase lastPhase = Phase.POOL_WAIT;
   private volatile List<String> addresses = List.of();
-  private Report.@Nullable Response response;
+  private ProbeReport.@Nullable Response response;
 
-  Probe(HttpRequest request, Proxies proxies, Witness witness) {
+  Probe(HttpRequest request, Proxies proxies, RecordingTrustManager witness) {
     this.request = request;
     this.proxies = proxies;
     this.witness = witness;
   }
 
-  Report run() throws InterruptedException, GeneralSecurityException {
+  ProbeReport run() throws InterruptedException, GeneralSecurityException {
     try (CisternHttpClient client =
         CisternHttpClient.newBuilder()
             .name("probe")
@@ -61,12 +61,12 @@ final class Probe {
                   lastPhase = phase;
                 })
             .build()) {
-      Report.Problem problem = fetch(client);
-      Report.Response first = response;
-      Report.Times firstTimes = times();
-      Report.Tls tls = witness.seen();
-      Report.Second second = problem == null ? again(client) : null;
-      return new Report(
+      ProbeReport.Problem problem = fetch(client);
+      ProbeReport.Response first = response;
+      ProbeReport.Times firstTimes = times();
+      ProbeReport.Tls tls = witness.seen();
+      ProbeReport.Second second = problem == null ? again(client) : null;
+      return new ProbeReport(
           Masks.url(request.uri().toString()),
           problem == null,
           route(),
@@ -80,15 +80,16 @@ final class Probe {
     }
   }
 
-  private Report.Second again(CisternHttpClient client) throws InterruptedException {
+  private ProbeReport.Second again(CisternHttpClient client) throws InterruptedException {
     double setUp = sum(Phase.DNS, Phase.CONNECT, Phase.TUNNEL, Phase.TLS);
     times.clear();
-    Report.Problem problem = fetch(client);
+    ProbeReport.Problem problem = fetch(client);
     boolean reused = problem == null && !times.containsKey(Phase.CONNECT);
-    return new Report.Second(reused, times().total(), reused ? setUp : 0, problem);
+    return new ProbeReport.Second(reused, times().total(), reused ? setUp : 0, problem);
   }
 
-  private Report.@Nullable Problem fetch(CisternHttpClient client) throws InterruptedException {
+  private ProbeReport.@Nullable Problem fetch(CisternHttpClient client)
+      throws InterruptedException {
     try {
       HttpResponse<InputStream> answer = client.send(request, BodyHandlers.ofInputStream());
       String source = ResponseSource.of(answer).name().toLowerCase(Locale.ROOT);
@@ -103,15 +104,15 @@ final class Probe {
                       values.stream()
                           .map(value -> Masks.header(name, value))
                           .collect(Collectors.joining(", "))));
-      response = new Report.Response(answer.statusCode(), source, headers);
+      response = new ProbeReport.Response(answer.statusCode(), source, headers);
       try (InputStream body = answer.body()) {
         body.transferTo(OutputStream.nullOutputStream());
       }
       return answer.statusCode() < 400
           ? null
-          : new Report.Problem(source, null, "The status is " + answer.statusCode() + ".");
+          : new ProbeReport.Problem(source, null, "The status is " + answer.statusCode() + ".");
     } catch (IOException e) {
-      return new Report.Problem(
+      return new ProbeReport.Problem(
           blame(),
           lastPhase == Phase.POOL_WAIT ? null : lastPhase.toString(),
           String.valueOf(e.getMessage()));
@@ -132,25 +133,25 @@ final class Probe {
     };
   }
 
-  private Report.Route route() {
+  private ProbeReport.Route route() {
     try {
       String[] choice = proxies.explain(request.uri()).split(", because ", 2);
-      return new Report.Route(choice[0].equals("direct") ? null : choice[0], choice[1]);
+      return new ProbeReport.Route(choice[0].equals("direct") ? null : choice[0], choice[1]);
     } catch (IllegalArgumentException unusable) {
-      return new Report.Route(null, String.valueOf(unusable.getMessage()));
+      return new ProbeReport.Route(null, String.valueOf(unusable.getMessage()));
     }
   }
 
-  private Report.Route plainJvm() {
+  private ProbeReport.Route plainJvm() {
     Proxy proxy = ProxySelector.getDefault().select(request.uri()).get(0);
     if (proxy.address() instanceof InetSocketAddress address) {
       String scheme = proxy.type().name().toLowerCase(Locale.ROOT);
       // Someone may have put a whole URL in the host's property.
-      return new Report.Route(
+      return new ProbeReport.Route(
           Masks.url(scheme + "://" + address.getHostString() + ":" + address.getPort()),
           "its system properties say so");
     }
-    return new Report.Route(
+    return new ProbeReport.Route(
         null, "it ignores proxy variables, and no system property sends this host to a proxy");
   }
 
@@ -160,8 +161,8 @@ final class Probe {
     return found;
   }
 
-  private Report.Times times() {
-    return new Report.Times(
+  private ProbeReport.Times times() {
+    return new ProbeReport.Times(
         millis(Phase.DNS),
         millis(Phase.CONNECT),
         millis(Phase.TUNNEL),

@@ -1,9 +1,9 @@
 package dev.cistern.cli.probe;
 
-import dev.cistern.cli.Durations;
-import dev.cistern.cli.Failure;
-import dev.cistern.cli.Main;
-import dev.cistern.cli.Text;
+import dev.cistern.cli.common.Durations;
+import dev.cistern.cli.common.Environment;
+import dev.cistern.cli.common.Failure;
+import dev.cistern.cli.common.Text;
 import dev.cistern.http.Proxies;
 import dev.cistern.http.TrustedRoots;
 import java.io.PrintWriter;
@@ -71,8 +71,8 @@ public final class ProbeCommand implements Callable<Integer> {
     HttpRequest request = request();
     // Real ones, since the JVM's own proxy selector and trust store read nothing else.
     System.getProperties().putAll(properties);
-    Proxies proxies = Proxies.from(Main.environment(command), System.getProperties());
-    Report report = new Probe(request, proxies, witness()).run();
+    Proxies proxies = Proxies.from(Environment.of(command), System.getProperties());
+    ProbeReport report = new Probe(request, proxies, witness()).run();
     PrintWriter out = command.commandLine().getOut();
     if (json) {
       out.println(Text.json(report));
@@ -96,9 +96,9 @@ public final class ProbeCommand implements Callable<Integer> {
         "the URL is not valid. Write it as http[s]://host[:port]/path, percent-encoded.");
   }
 
-  private Witness witness() {
+  private RecordingTrustManager witness() {
     try {
-      return new Witness(TrustedRoots.trustManager(roots.toArray(Path[]::new)));
+      return new RecordingTrustManager(TrustedRoots.trustManager(roots.toArray(Path[]::new)));
     } catch (IllegalArgumentException | IllegalStateException e) {
       throw new Failure("%s", String.valueOf(e.getMessage()));
     }

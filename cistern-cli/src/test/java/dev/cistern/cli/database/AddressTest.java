@@ -37,12 +37,14 @@ class AddressTest {
         "jdbc:mariadb:sequential://me:QQ1?QQ2@db/x",
         "jdbc:other://me:QQ1@QQ2/QQ3@db/x",
         "jdbc:oracle:thin:me/QQ1:QQ2@db:1521/x",
+        "jdbc:sqlserver://db;password={QQ1;QQ2=QQ3};user=me",
+        "jdbc:postgresql://db/x?sslpassword=QQ1;QQ2=QQ3&user=me",
         "jdbc:db2://db:50000/x:user=me;pwd=QQ1;QQ2"
       })
   void noPartOfAPasswordShows(String url) {
     Address address = Address.parse(url);
 
     assertThat(address.toString()).contains("db").doesNotContain("QQ");
-    assertThat(address.mask("Incorrect port value : QQ1 in " + url)).doesNotContain("QQ");
+    assertThat(address.mask("Incorrect port value : QQ1, QQ2 in " + url)).doesNotContain("QQ");
   }
 }

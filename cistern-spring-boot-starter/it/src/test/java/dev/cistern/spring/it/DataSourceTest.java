@@ -123,7 +123,8 @@ class DataSourceTest {
     List<String> shared = settingsOf(Class.forName("com.zaxxer.hikari.HikariDataSource"));
     shared.retainAll(settingsOf(CisternDataSource.class));
     Field applied =
-        Class.forName("dev.cistern.spring.SettingsBinder").getDeclaredField("SETTINGS_OF_HIKARI");
+        Class.forName("dev.cistern.spring.internal.jdbc.SettingsBinder")
+            .getDeclaredField("SETTINGS_OF_HIKARI");
     applied.setAccessible(true);
 
     assertThat(applied.get(null)).isEqualTo(Set.copyOf(shared));

@@ -77,7 +77,7 @@ class MetadataTest {
   @Test
   void describesEveryPropertyOfTheStarter() throws Exception {
     List<String> names = new ArrayList<>(List.of("http.enabled"));
-    collect("", Class.forName("dev.cistern.spring.CisternProperties"), names);
+    collect("", Class.forName("dev.cistern.spring.internal.CisternProperties"), names);
 
     assertThat(described("cistern.").keySet()).containsExactlyInAnyOrderElementsOf(names);
   }

@@ -52,7 +52,7 @@ class RestClientTest {
       // By name, since the class is in another package in each version.
       Object templates = app.context().getBean("restTemplateBuilder");
       Object factory = ReflectionTestUtils.invokeMethod(templates, "buildRequestFactory");
-      assertThat(factory.getClass().getPackageName()).isEqualTo("dev.cistern.spring");
+      assertThat(factory.getClass().getPackageName()).startsWith("dev.cistern.spring");
     }
     assertThat(clients()).isEmpty();
   }
