@@ -1,5 +1,7 @@
 package dev.cistern;
 
+import dev.cistern.internal.budget.BudgetLedger;
+
 /**
  * A cap on open resources that several pools share, such as one pool for each tenant or host. Give
  * it to each with {@link Pool.Builder#budget}.
@@ -9,12 +11,12 @@ package dev.cistern;
  * budget overrides {@code minIdle}.
  */
 public final class Budget {
-  final Permits permits;
+  final BudgetLedger ledger;
   private final int maxSize;
 
   private Budget(int maxSize) {
     this.maxSize = maxSize;
-    this.permits = new Permits(maxSize);
+    this.ledger = new BudgetLedger(maxSize);
   }
 
   /**
@@ -37,7 +39,7 @@ public final class Budget {
 
   /** Returns how many resources the pools have now: idle, lent, opening or closing. */
   public int used() {
-    return maxSize - permits.free();
+    return maxSize - ledger.free();
   }
 
   @Override

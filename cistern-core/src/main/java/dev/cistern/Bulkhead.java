@@ -1,8 +1,11 @@
 package dev.cistern;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import dev.cistern.Settings.Terms;
+import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.state.PoolConfig.Terms;
+import dev.cistern.internal.util.Scheduler;
 import dev.cistern.internal.util.SettingChecks;
+import dev.cistern.internal.util.Stat;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -24,9 +27,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Bulkhead implements Monitored, AutoCloseable {
   private final Pool<Object> places;
+  private final PoolGroup group;
   private final Registration listing;
 
-  private Bulkhead(Pool<Object> places) {
+  private Bulkhead(Pool<Object> places, PoolGroup group) {
+    this.group = group;
     this.places = places;
     this.listing = Pools.register(this);
   }
@@ -59,7 +64,7 @@ public final class Bulkhead implements Monitored, AutoCloseable {
 
   @Override
   public PoolStats stats() {
-    return places.stats().toBuilder().created(0).destroyed(0).build();
+    return group.counts().set(Stat.CREATED, 0).set(Stat.DESTROYED, 0).build();
   }
 
   @Override
@@ -140,19 +145,18 @@ public final class Bulkhead implements Monitored, AutoCloseable {
                 "maxConcurrent is %d. Set it to %d or less."
                     .formatted(maxConcurrent, MOST_CONCURRENT));
       }
-      Pool.Builder<Object> builder = Pool.builder(new Places());
-      builder.terms = TERMS;
+      PoolGroup group = new PoolGroup(Scheduler.system());
       Pool<Object> places =
-          builder
+          Pool.builder(new Places())
+              .layer(group, TERMS)
               .name(named)
-              .group(new PoolGroup())
               .maxSize(maxConcurrent)
               .maxWaiters(maxWaiters == null ? maxConcurrent : maxWaiters)
               .maxWait(maxWait)
               .idleTimeout(ChronoUnit.FOREVER.getDuration())
               .build();
       places.fillWith(new Object());
-      return new Bulkhead(places);
+      return new Bulkhead(places, group);
     }
   }
 

@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
 public final class DeadlineExceededException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
-  DeadlineExceededException(String message, @Nullable Throwable cause) {
+  /** Makes one, as a test may to imitate an expired deadline. */
+  public DeadlineExceededException(String message, @Nullable Throwable cause) {
     super(message, cause);
   }
 }

@@ -2,7 +2,13 @@ package dev.cistern;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.errorprone.annotations.MustBeClosed;
-import dev.cistern.Settings.Terms;
+import dev.cistern.internal.budget.BudgetLedger;
+import dev.cistern.internal.engine.Acquirer;
+import dev.cistern.internal.engine.PoolEngine;
+import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.state.PoolConfig;
+import dev.cistern.internal.state.PoolConfig.Terms;
+import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.util.Scheduler;
 import dev.cistern.internal.util.SettingChecks;
 import java.time.Duration;
@@ -33,15 +39,19 @@ import org.jspecify.annotations.Nullable;
  * @param <T> the resource
  */
 public final class Pool<T> implements Monitored, AutoCloseable {
-  private final Lender<T> lender;
-  private final Engine<T> engine;
+  private final Acquirer<T> acquirer;
+  private final PoolState<T> state;
+  private final PoolGroup group;
+  private final PoolEngine<T> engine;
   private final ReentrantLock configuring = new ReentrantLock();
   private Builder<T> configuration; // Guarded by configuring.
   private volatile Registration listing = () -> false;
 
-  private Pool(Engine<T> engine, Builder<T> configuration) {
+  private Pool(PoolEngine<T> engine, PoolGroup group, Builder<T> configuration) {
     this.engine = engine;
-    this.lender = new Lender<>(engine, engine.lifecycle, engine.slots, engine.returns);
+    this.acquirer = engine.acquirer;
+    this.state = engine.state;
+    this.group = group;
     this.configuration = configuration;
   }
 
@@ -73,7 +83,7 @@ public final class Pool<T> implements Monitored, AutoCloseable {
    */
   @MustBeClosed
   public Lease<T> borrow() throws InterruptedException {
-    return Objects.requireNonNull(lend(Lender.DEFAULT_WAIT, /* explain= */ true));
+    return Objects.requireNonNull(lend(Acquirer.DEFAULT_WAIT, /* explain= */ true));
   }
 
   /** Like {@link #borrow()}, with a wait of its own. */
@@ -90,7 +100,7 @@ public final class Pool<T> implements Monitored, AutoCloseable {
    */
   public Optional<Lease<T>> tryBorrow() {
     try {
-      return Optional.ofNullable(lender.lend(0, /* explain= */ false));
+      return Optional.ofNullable(acquirer.lend(0, /* explain= */ false));
     } catch (InterruptedException e) {
       throw new AssertionError("A borrow that does not wait was interrupted", e);
     }
@@ -127,7 +137,7 @@ public final class Pool<T> implements Monitored, AutoCloseable {
    * @throws DeadlineExceededException if the current deadline ends the wait
    */
   public void awaitReady(Duration maxWait) throws InterruptedException {
-    engine.queue.awaitReady(SettingChecks.waitOf(maxWait));
+    engine.blocking.awaitReady(SettingChecks.waitOf(maxWait));
   }
 
   /**
@@ -141,7 +151,7 @@ public final class Pool<T> implements Monitored, AutoCloseable {
   /**
    * Changes settings while the pool runs: all of the changes or, if one is bad, none.
    *
-   * @throws IllegalArgumentException for a bad value, or an attempt to set the name, budget, group,
+   * @throws IllegalArgumentException for a bad value, or an attempt to set the name, budget,
    *     executor or a listener
    */
   public void reconfigure(Consumer<Builder<T>> changes) {
@@ -149,7 +159,8 @@ public final class Pool<T> implements Monitored, AutoCloseable {
     try {
       Builder<T> changed = configuration.copySettings();
       changes.accept(changed);
-      engine.apply(changed.checkChangesFrom(configuration));
+      PoolConfig config = changed.checkChangesFrom(configuration);
+      state.change(() -> state.configure(config));
       configuration = changed.copySettings();
     } finally {
       configuring.unlock();
@@ -158,7 +169,7 @@ public final class Pool<T> implements Monitored, AutoCloseable {
 
   /** Has every present resource validated before it is lent again, as after one was found dead. */
   public void suspectAll() {
-    engine.change(engine.checker::suspectAll);
+    engine.suspectAll(null);
   }
 
   /**
@@ -166,49 +177,42 @@ public final class Pool<T> implements Monitored, AutoCloseable {
    * logged, unless the pool has already logged this outage.
    */
   public void suspectAll(String cause) {
-    Objects.requireNonNull(cause, "cause");
-    engine.change(
-        () -> {
-          engine.checker.suspectAll();
-          engine.outage.foundDead(cause);
-        });
+    engine.suspectAll(Objects.requireNonNull(cause, "cause"));
   }
 
   /** Replaces every present resource: idle ones now, lent ones when they return. */
   public void retireAll() {
-    engine.change(() -> engine.retireAll(DestroyReason.RETIRED));
+    state.change(() -> state.slots.retireAll(DestroyReason.RETIRED));
   }
 
   /** Stops lending and opening until {@link #resume}. Borrowers wait, within their usual limits. */
   public void suspend() {
-    engine.setSuspended(true);
+    state.change(() -> state.setSuspended(true));
   }
 
   /** Undoes {@link #suspend}. */
   public void resume() {
-    engine.setSuspended(false);
+    state.change(() -> state.setSuspended(false));
   }
 
   @Override
   public String name() {
-    return engine.settings.name();
+    return state.config().name();
   }
 
-  /** Returns a snapshot of the counts; of the whole group, if the pool is in one. */
   @Override
   public PoolStats stats() {
-    return engine.group.stats();
+    return group.stats();
   }
 
   @Override
   public List<Holder> holders() {
-    return PoolGroup.holdersOf(List.of(engine));
+    return engine.holders();
   }
 
-  /** Sends events to the listener; those of the whole group, if the pool is in one. */
   @Override
   public Registration addListener(PoolListener listener) {
-    return engine.group.addListener(listener);
+    return group.addListener(listener);
   }
 
   /** Closes with no grace: lent resources are aborted and destroyed at once. */
@@ -224,13 +228,13 @@ public final class Pool<T> implements Monitored, AutoCloseable {
    */
   public void close(Duration grace) {
     engine.close(SettingChecks.waitOf(grace));
-    engine.group.leave(engine);
+    group.leave(engine);
     listing.cancel();
   }
 
   @Override
   public String toString() {
-    return engine.settings.subject() + ": " + stats();
+    return state.config().subject() + ": " + stats();
   }
 
   void fillWith(T token) {
@@ -241,7 +245,7 @@ public final class Pool<T> implements Monitored, AutoCloseable {
     if (Thread.interrupted()) {
       throw new InterruptedException();
     }
-    return lender.lend(maxWait, explain);
+    return acquirer.lend(maxWait, explain);
   }
 
   /**
@@ -273,8 +277,8 @@ public final class Pool<T> implements Monitored, AutoCloseable {
     private @Nullable Budget budget;
     private @Nullable PoolGroup group;
     private @Nullable Executor executor;
-    Terms terms = Terms.POOL;
-    Scheduler scheduler = Scheduler.system();
+    private Terms terms = Terms.POOL;
+    private Scheduler scheduler = Scheduler.system();
 
     private Builder(Lifecycle<T> lifecycle) {
       this.lifecycle = lifecycle;
@@ -411,13 +415,6 @@ public final class Pool<T> implements Monitored, AutoCloseable {
       return this;
     }
 
-    /** Makes this pool report as part of a group. Default: it reports by itself. */
-    @CanIgnoreReturnValue
-    public Builder<T> group(PoolGroup group) {
-      this.group = Objects.requireNonNull(group, "group");
-      return this;
-    }
-
     /**
      * What runs create, validate and destroy. It must start each task at once, on another thread.
      * Default: daemon threads that all pools share.
@@ -435,12 +432,16 @@ public final class Pool<T> implements Monitored, AutoCloseable {
       return this;
     }
 
-    /** See {@code PoolAccess.builder}. */
-    @CanIgnoreReturnValue
-    Builder<T> layer(PoolGroup group, String noun, String sizeSetting, String leakAdvice) {
-      this.scheduler = group.scheduler;
-      this.terms = new Terms(terms.kind(), noun, sizeSetting, leakAdvice);
-      return group(group);
+    /** Makes the pool report through a group instead of {@link Pools}, in its layer's words. */
+    Builder<T> layer(PoolGroup group, Terms terms) {
+      this.group = group;
+      this.terms = terms;
+      return this;
+    }
+
+    Builder<T> scheduler(Scheduler scheduler) {
+      this.scheduler = scheduler;
+      return this;
     }
 
     /**
@@ -453,36 +454,36 @@ public final class Pool<T> implements Monitored, AutoCloseable {
       if (kept.name == null) {
         kept.name = "pool-" + UNNAMED.incrementAndGet();
       }
-      Settings settings = kept.check(/* sizes= */ true);
+      PoolConfig settings = kept.check(/* sizes= */ true);
       PoolGroup reporting = group == null ? new PoolGroup(scheduler) : group;
-      listeners.forEach(reporting.listeners::add);
-      Executor calls = executor == null ? scheduler : executor;
-      Engine<T> engine = new Engine<>(lifecycle, settings, scheduler, calls, reporting, budget);
-      Pool<T> pool = new Pool<>(engine, kept);
+      listeners.forEach(reporting::addListener);
+      Executor workers = executor == null ? reporting.scheduler() : executor;
+      BudgetLedger ledger = budget == null ? null : budget.ledger;
+      PoolEngine<T> engine = new PoolEngine<>(lifecycle, settings, reporting, workers, ledger);
+      Pool<T> pool = new Pool<>(engine, reporting, kept);
       reporting.join(engine);
       if (group == null) {
         pool.listing = Pools.register(pool);
       }
       if (minIdle > 0) {
-        engine.dispatch();
+        engine.wake();
       }
       return pool;
     }
 
-    private Settings checkChangesFrom(Builder<T> before) {
+    private PoolConfig checkChangesFrom(Builder<T> before) {
       if (!Objects.equals(name, before.name)
           || budget != null
-          || group != null
           || executor != null
           || !listeners.isEmpty()) {
         throw new IllegalArgumentException(
             terms.subject(String.valueOf(before.name))
-                + ": name, budget, group, executor and listener cannot be reconfigured. Set them before build(), or call addListener.");
+                + ": name, budget, executor and listener cannot be reconfigured. Set them before build(), or call addListener.");
       }
       return check(/* sizes= */ minIdle != before.minIdle);
     }
 
-    private Settings check(boolean sizes) {
+    private PoolConfig check(boolean sizes) {
       String poolName = Objects.requireNonNull(name);
       SettingChecks check = new SettingChecks(terms.subject(poolName));
       check.notBlank("name", poolName);
@@ -492,7 +493,7 @@ public final class Pool<T> implements Monitored, AutoCloseable {
             "minIdle is %d but maxSize is %d. Lower minIdle to %d or less, or raise maxSize."
                 .formatted(minIdle, maxSize, maxSize));
       }
-      return new Settings(
+      return new PoolConfig(
           poolName,
           terms,
           maxSize,

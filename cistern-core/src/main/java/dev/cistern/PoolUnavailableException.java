@@ -1,6 +1,8 @@
 package dev.cistern;
 
+import dev.cistern.internal.util.LikelyCause;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,12 +26,28 @@ public final class PoolUnavailableException extends RuntimeException {
 
   private final Reason reason;
   private final transient @Nullable List<Holder> holders;
+  private LikelyCause likelyCause = LikelyCause.UNKNOWN;
 
-  PoolUnavailableException(
+  /** Makes one with no holders and no cause, as a test may to imitate a full pool. */
+  public PoolUnavailableException(Reason reason, String message) {
+    this(reason, message, List.of(), null);
+  }
+
+  /** Makes one with the holders, the longest-held first, and the last failure to open. */
+  public PoolUnavailableException(
       Reason reason, String message, List<Holder> holders, @Nullable Throwable cause) {
     super(message, cause);
-    this.reason = reason;
-    this.holders = holders;
+    this.reason = Objects.requireNonNull(reason, "reason");
+    this.holders = List.copyOf(holders);
+  }
+
+  PoolUnavailableException diagnosed(LikelyCause cause) {
+    likelyCause = cause;
+    return this;
+  }
+
+  LikelyCause likelyCause() {
+    return likelyCause;
   }
 
   /** Returns why nothing was lent. */

@@ -49,8 +49,8 @@ public final class Pools {
     };
   }
 
-  /** Lists a {@link Monitored} of your own until the registration is cancelled. */
-  public static Registration register(Monitored monitored) {
+  /** Lists it until the registration is cancelled. */
+  static Registration register(Monitored monitored) {
     WeakReference<Monitored> entry = new WeakReference<>(Objects.requireNonNull(monitored));
     List<Consumer<Monitored>> watchers;
     synchronized (LOCK) {

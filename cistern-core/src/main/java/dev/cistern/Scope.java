@@ -219,7 +219,8 @@ public final class Scope implements AutoCloseable {
   public static final class ReleaseException extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
-    private ReleaseException(Throwable cause) {
+    /** Makes one, as a test may to imitate a failed release. */
+    public ReleaseException(Throwable cause) {
       super(cause);
     }
   }

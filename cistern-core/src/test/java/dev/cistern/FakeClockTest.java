@@ -36,9 +36,7 @@ abstract class FakeClockTest {
   }
 
   <T> Pool.Builder<T> builder(Lifecycle<T> lifecycle) {
-    Pool.Builder<T> builder = Pool.builder(lifecycle).name("things");
-    builder.scheduler = clock;
-    return builder;
+    return Pool.builder(lifecycle).name("things").scheduler(clock);
   }
 
   <T> Pool<T> start(Pool.Builder<T> builder) {

@@ -1,5 +1,7 @@
 package dev.cistern;
 
+import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.state.PoolConfig.Terms;
 import dev.cistern.internal.util.Nanos;
 import dev.cistern.internal.util.Scheduler;
 import java.time.Duration;
@@ -67,11 +69,9 @@ class StillClock implements Scheduler {
 
   /** Returns a builder of an unlisted pool on this clock, whose borrowers wait for ever. */
   final <T> Pool.Builder<T> pool(Lifecycle<T> lifecycle, int size) {
-    Pool.Builder<T> builder = Pool.builder(lifecycle);
-    builder.scheduler = this;
-    return builder
+    return Pool.builder(lifecycle)
         .name("model")
-        .group(new PoolGroup(this))
+        .layer(new PoolGroup(this), Terms.POOL)
         .maxSize(size)
         .maxWait(ChronoUnit.FOREVER.getDuration())
         .borrowTraces(BorrowTraces.NEVER);

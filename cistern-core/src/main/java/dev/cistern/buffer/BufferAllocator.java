@@ -10,6 +10,7 @@ import dev.cistern.internal.monitor.TraceSampler;
 import dev.cistern.internal.util.CoalescingTimer;
 import dev.cistern.internal.util.Nanos;
 import dev.cistern.internal.util.Scheduler;
+import dev.cistern.internal.util.Stat;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -108,7 +109,7 @@ final class BufferAllocator {
   }
 
   PoolStats stats() {
-    return inventory.stats().leaks(trimmer.leaks()).build();
+    return inventory.stats().set(Stat.LEAKS, trimmer.leaks()).build();
   }
 
   List<Holder> holders() {

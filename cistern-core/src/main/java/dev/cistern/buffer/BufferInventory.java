@@ -1,8 +1,9 @@
 package dev.cistern.buffer;
 
 import dev.cistern.DestroyReason;
-import dev.cistern.PoolStats;
 import dev.cistern.internal.monitor.Listeners;
+import dev.cistern.internal.monitor.StatsBuilder;
+import dev.cistern.internal.util.Stat;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Set;
@@ -131,7 +132,7 @@ final class BufferInventory {
     return retained.get();
   }
 
-  PoolStats.Builder stats() {
+  StatsBuilder stats() {
     long borrows = borrowsOfDropped.get();
     int idle = 0;
     int lent = 0;
@@ -141,13 +142,13 @@ final class BufferInventory {
       idle += BufferSlot.isIdle(word) ? 1 : 0;
       lent += BufferSlot.isLent(word) ? 1 : 0;
     }
-    return PoolStats.builder()
-        .maxSize(Integer.MAX_VALUE)
-        .inUse(lent)
-        .idle(idle)
+    return new StatsBuilder()
+        .set(Stat.MAX_SIZE, Integer.MAX_VALUE)
+        .set(Stat.IN_USE, lent)
+        .set(Stat.IDLE, idle)
         // A slot dropped during the loop may be missed, and a total must never fall.
-        .borrows(borrowsReported.accumulateAndGet(borrows, Math::max))
-        .destroyed(destroyed.get())
-        .created(created.get());
+        .set(Stat.BORROWS, borrowsReported.accumulateAndGet(borrows, Math::max))
+        .set(Stat.DESTROYED, destroyed.get())
+        .set(Stat.CREATED, created.get());
   }
 }

@@ -8,8 +8,8 @@ import dev.cistern.Lease;
 import dev.cistern.Monitored;
 import dev.cistern.PoolListener;
 import dev.cistern.PoolStats;
-import dev.cistern.Pools;
 import dev.cistern.Registration;
+import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.internal.monitor.Listeners;
 import dev.cistern.internal.util.Nanos;
 import dev.cistern.internal.util.Scheduler;
@@ -46,7 +46,7 @@ public final class BufferPool implements Monitored, AutoCloseable {
     this.config = config;
     allocator = new BufferAllocator(config, scheduler, listeners);
     threads = scheduler.retain();
-    listing = Pools.register(this);
+    listing = PoolAccess.register(this);
   }
 
   /** Returns a builder of a pool of heap buffers that keeps at most 32 MiB. */

@@ -4,11 +4,13 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Deadline;
 import dev.cistern.Holder;
 import dev.cistern.Monitored;
-import dev.cistern.PoolGroup;
 import dev.cistern.PoolListener;
 import dev.cistern.PoolStats;
 import dev.cistern.Registration;
 import dev.cistern.internal.access.PoolAccess;
+import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.util.Scheduler;
+import dev.cistern.internal.util.Stat;
 import java.io.IOException;
 import java.net.Authenticator;
 import java.net.CookieHandler;
@@ -57,7 +59,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
   private static final Duration DEFAULT_DEADLINE = Duration.ofSeconds(30);
 
   private final Settings settings;
-  private final PoolGroup group = new PoolGroup();
+  private final PoolGroup group = new PoolGroup(Scheduler.system());
   private final HostPools pools;
   private final Dialer dialer;
   private final Transport transport;
@@ -189,10 +191,10 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
   /** Returns the counts of all hosts together. The cap is {@code maxTotal}. */
   @Override
   public PoolStats stats() {
-    PoolStats stats = group.stats();
-    return stats.toBuilder()
-        .maxSize(settings.maxTotal())
-        .leaks(stats.leaks() + leaks.count())
+    return group
+        .counts()
+        .set(Stat.MAX_SIZE, settings.maxTotal())
+        .add(Stat.LEAKS, leaks.count())
         .build();
   }
 

@@ -4,11 +4,13 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Deadline;
 import dev.cistern.Holder;
 import dev.cistern.Monitored;
-import dev.cistern.PoolGroup;
 import dev.cistern.PoolListener;
 import dev.cistern.PoolStats;
 import dev.cistern.Registration;
 import dev.cistern.internal.access.PoolAccess;
+import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.util.Scheduler;
+import dev.cistern.internal.util.Stat;
 import dev.cistern.jdbc.config.Settings;
 import dev.cistern.jdbc.jmx.Jmx;
 import dev.cistern.jdbc.pool.ConnectionPool;
@@ -49,7 +51,7 @@ import org.jspecify.annotations.Nullable;
  */
 public class CisternDataSource extends DataSourceSettings
     implements DataSource, Monitored, Closeable {
-  private final PoolGroup group = new PoolGroup();
+  private final PoolGroup group = new PoolGroup(Scheduler.system());
   private final ResetLog resets = new ResetLog();
   private final CommitListeners commits = new CommitListeners();
   private final ReentrantLock lock = new ReentrantLock();
@@ -201,7 +203,11 @@ public class CisternDataSource extends DataSourceSettings
 
   @Override
   public PoolStats stats() {
-    return group.stats().toBuilder().maxSize(getMaximumPoolSize()).resets(resets.count()).build();
+    return group
+        .counts()
+        .set(Stat.MAX_SIZE, getMaximumPoolSize())
+        .set(Stat.RESETS, resets.count())
+        .build();
   }
 
   @Override

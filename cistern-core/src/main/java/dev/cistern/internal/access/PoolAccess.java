@@ -1,27 +1,36 @@
 package dev.cistern.internal.access;
 
+import dev.cistern.Holder;
+import dev.cistern.Lease;
 import dev.cistern.Lifecycle;
 import dev.cistern.Monitored;
 import dev.cistern.Pool;
-import dev.cistern.PoolGroup;
+import dev.cistern.PoolUnavailableException;
 import dev.cistern.Pools;
 import dev.cistern.Registration;
+import dev.cistern.internal.engine.SlotLease;
+import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.state.PoolConfig.Terms;
 import dev.cistern.internal.util.Hidden;
+import dev.cistern.internal.util.LikelyCause;
 import dev.cistern.internal.util.Scheduler;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Builds and lists the pools behind a data source or an HTTP client. */
 public final class PoolAccess {
   private static final Hidden LAYER =
-      Hidden.method(
-          Pool.Builder.class, "layer", PoolGroup.class, String.class, String.class, String.class);
-  private static final Hidden NEW_GROUP = Hidden.method(PoolGroup.class, "on", Scheduler.class);
+      Hidden.method(Pool.Builder.class, "layer", PoolGroup.class, Terms.class);
+  private static final Hidden LIKELY_CAUSE =
+      Hidden.method(PoolUnavailableException.class, "likelyCause");
   private static final Hidden REGISTER = Hidden.method(Pools.class, "register", Monitored.class);
 
   private PoolAccess() {}
 
   /** Returns an empty group, whose pools run on this scheduler. */
   public static PoolGroup newGroup(Scheduler scheduler) {
-    return NEW_GROUP.call(scheduler);
+    return new PoolGroup(scheduler);
   }
 
   /**
@@ -33,11 +42,27 @@ public final class PoolAccess {
    */
   public static <T> Pool.Builder<T> builder(
       Lifecycle<T> lifecycle, PoolGroup group, String noun, String sizeSetting, String leakAdvice) {
-    return LAYER.call(Pool.builder(lifecycle), group, noun, sizeSetting, leakAdvice);
+    return LAYER.call(
+        Pool.builder(lifecycle), group, new Terms("Pool", noun, sizeSetting, leakAdvice));
   }
 
   /** Lists it in {@link Pools} until the registration is cancelled. */
   public static Registration register(Monitored monitored) {
     return REGISTER.call(monitored);
+  }
+
+  /** Returns the diagnosis of the failed borrow that is this throwable or one of its causes. */
+  public static LikelyCause likelyCause(Throwable failure) {
+    return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+        .limit(32) // A chain of causes can be a cycle.
+        .filter(PoolUnavailableException.class::isInstance)
+        .findFirst()
+        .map(LIKELY_CAUSE::<LikelyCause>call)
+        .orElse(LikelyCause.UNKNOWN);
+  }
+
+  /** Returns who has a pool's lease, or null if it has ended. */
+  public static @Nullable Holder holderOf(Lease<?> lease) {
+    return ((SlotLease<?>) lease).holder();
   }
 }

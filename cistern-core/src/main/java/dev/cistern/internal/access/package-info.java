@@ -1,7 +1,7 @@
 /**
  * Gives Cistern's other modules the members of API classes that users must not see.
  *
- * <p>It holds no state and no logic. It may use the API and {@code util}.
+ * <p>It holds no state and no logic. It may use every other package.
  */
 @NullMarked
 package dev.cistern.internal.access;

@@ -29,9 +29,7 @@ public final class TraceSampler {
     this.paidOffAt = new AtomicLong(fullCaptureUntil);
   }
 
-  /**
-   * Returns the current stack, or null if this borrow goes untraced. See {@link BorrowTrace#Trace}.
-   */
+  /** Returns the current stack, or null if this borrow goes untraced. */
   public @Nullable BorrowTrace trace(BorrowTraces mode, Object lease, long now) {
     if (mode == BorrowTraces.NEVER) {
       return null;

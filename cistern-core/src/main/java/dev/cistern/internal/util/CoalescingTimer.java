@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs one task on the timer thread, no later than the earliest time asked for. The timer refers to
- * the alarm weakly, so a pool that nobody closed can still be collected.
+ * this object weakly, so a pool that nobody closed can still be collected.
  */
 public final class CoalescingTimer {
   private final Scheduler scheduler;
@@ -15,7 +15,7 @@ public final class CoalescingTimer {
   private final ReentrantLock lock = new ReentrantLock();
 
   // Written under lock.
-  private volatile @Nullable Ring pending;
+  private volatile @Nullable Scheduled pending;
   private boolean stopped;
 
   public CoalescingTimer(Scheduler scheduler, Runnable task) {
@@ -31,16 +31,16 @@ public final class CoalescingTimer {
     lock.lock();
     try {
       if (!stopped && !isDueWithin(delay, now)) {
-        Ring ring = new Ring(new WeakReference<>(this), now + delay);
-        ring.timer = scheduler.schedule(delay, ring);
-        replace(ring);
+        Scheduled scheduled = new Scheduled(new WeakReference<>(this), now + delay);
+        scheduled.timer = scheduler.schedule(delay, scheduled);
+        replace(scheduled);
       }
     } finally {
       lock.unlock();
     }
   }
 
-  /** Cancels the alarm for good. */
+  /** Cancels the task for good. */
   public void stop() {
     lock.lock();
     try {
@@ -52,22 +52,22 @@ public final class CoalescingTimer {
   }
 
   private boolean isDueWithin(long delay, long now) {
-    Ring ring = pending;
-    return ring != null && ring.due - now <= delay;
+    Scheduled scheduled = pending;
+    return scheduled != null && scheduled.due - now <= delay;
   }
 
-  private void replace(@Nullable Ring next) {
-    Ring old = pending;
+  private void replace(@Nullable Scheduled next) {
+    Scheduled old = pending;
     pending = next;
     if (old != null && old.timer != null) {
       old.timer.cancel();
     }
   }
 
-  private void ring() {
+  private void fire() {
     lock.lock();
     try {
-      // Whichever ring this is, the task runs now and asks for the next one itself.
+      // Whichever timer fired, the task runs now and asks for the next one itself.
       replace(null);
     } finally {
       lock.unlock();
@@ -75,21 +75,21 @@ public final class CoalescingTimer {
     task.run();
   }
 
-  private static final class Ring implements Runnable {
-    final WeakReference<CoalescingTimer> alarm;
+  private static final class Scheduled implements Runnable {
+    final WeakReference<CoalescingTimer> target;
     final long due;
     @Nullable Registration timer;
 
-    Ring(WeakReference<CoalescingTimer> alarm, long due) {
-      this.alarm = alarm;
+    Scheduled(WeakReference<CoalescingTimer> target, long due) {
+      this.target = target;
       this.due = due;
     }
 
     @Override
     public void run() {
-      CoalescingTimer owner = alarm.get();
+      CoalescingTimer owner = target.get();
       if (owner != null) {
-        owner.ring();
+        owner.fire();
       }
     }
   }

@@ -1,0 +1,83 @@
+package dev.cistern.internal.diagnose;
+
+import dev.cistern.Lifecycle;
+import dev.cistern.internal.monitor.BorrowTrace;
+import dev.cistern.internal.monitor.HolderSnapshot;
+import dev.cistern.internal.state.PoolState;
+import dev.cistern.internal.state.Slot;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads who holds what while the pool runs. It asks the lifecycle, so it never runs under the lock;
+ * a lease that ends while it is being read is left out.
+ */
+public record HolderScanner<T>(PoolState<T> state, Lifecycle<T> lifecycle) {
+
+  /** A holder, and what a diagnosis needs to know besides. */
+  public record Sighting(
+      HolderSnapshot holder, @Nullable Thread thread, boolean busy, boolean leaked) {}
+
+  /** Returns all, the longest-held first. */
+  public List<Sighting> all(long now) {
+    List<Sighting> sightings = new ArrayList<>();
+    for (Slot<T> slot : state.slots.all()) {
+      long word = slot.word();
+      if (Slot.isHeld(word)) {
+        HolderSnapshot holder = snapshot(slot, word, now);
+        BorrowTrace trace = holder.trace();
+        boolean leaked =
+            slot.wasReported(word, /* asCollected= */ false)
+                || (trace != null && trace.isUnreachable());
+        Sighting sighting = new Sighting(holder, slot.borrower(), isBusy(slot), leaked);
+        long after = slot.word();
+        if (Slot.isHeld(after) && Slot.leaseOf(after) == Slot.leaseOf(word)) {
+          sightings.add(sighting);
+        }
+      }
+    }
+    sightings.sort(Comparator.comparing((Sighting seen) -> seen.holder.heldFor()).reversed());
+    return sightings;
+  }
+
+  public HolderSnapshot snapshot(Slot<T> slot, long word, long now) {
+    BorrowTrace trace = slot.trace(word);
+    Thread thread = slot.borrower();
+    String threadName = thread == null ? "" : BorrowTrace.nameOf(thread);
+    long held = slot.sinceBorrowed(now);
+    if (!Slot.has(word, Slot.TIMED)) {
+      // The stamp is an earlier borrow's. This one began at most a tick before a sweep saw it.
+      held = Math.min(held, slot.leastAge(word, now) + PoolState.TICK);
+    }
+    return new HolderSnapshot(
+        slot.idOf(word),
+        trace == null ? threadName : trace.threadName(),
+        Duration.ofNanos(Math.max(0, held)),
+        trace,
+        ask(() -> lifecycle.describe(slot.resource), "", "could not describe a %s"),
+        Slot.has(word, Slot.LONG_HOLD));
+  }
+
+  boolean isBusy(Slot<T> slot) {
+    return ask(() -> lifecycle.isBusy(slot.resource), false, "could not ask whether a %s is busy");
+  }
+
+  boolean isReclaimable(Slot<T> slot) {
+    String failure = "could not ask whether a %s can be reclaimed";
+    return ask(() -> lifecycle.isReclaimable(slot.resource), false, failure);
+  }
+
+  private <A> A ask(Supplier<A> question, A otherwise, String failure) {
+    try {
+      return Objects.requireNonNullElse(question.get(), otherwise);
+    } catch (Throwable e) {
+      state.warnRarely(failure, e);
+      return otherwise;
+    }
+  }
+}

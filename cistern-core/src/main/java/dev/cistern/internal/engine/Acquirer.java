@@ -1,0 +1,188 @@
+package dev.cistern.internal.engine;
+
+import com.google.errorprone.annotations.Keep;
+import dev.cistern.Lease;
+import dev.cistern.Lifecycle;
+import dev.cistern.internal.lifecycle.Validator;
+import dev.cistern.internal.monitor.BorrowTrace;
+import dev.cistern.internal.monitor.PoolMonitor;
+import dev.cistern.internal.state.PoolConfig;
+import dev.cistern.internal.state.PoolState;
+import dev.cistern.internal.state.Slot;
+import dev.cistern.internal.state.SlotTable;
+import dev.cistern.internal.state.Waiter;
+import dev.cistern.internal.util.Nanos;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lends resources: the hinted slot, else the first idle one, else the queue.
+ *
+ * <p>Reading the clock costs more than the rest of a borrow, so borrows come in two kinds. A
+ * <i>timed</i> borrow reads it, checks the resource's age and idleness, and captures a stack if the
+ * allowance permits. At an ordinary pace all are timed. When one finds the allowance spent and its
+ * slot hot, it lets the next few hundred borrows of that slot go <i>untimed</i>. Any flag ends such
+ * a run, and a sweep flags every slot once a tick, so nothing is judged on times older than that.
+ */
+public final class Acquirer<T> {
+  /** Stands for the pool's own maxWait, which only the slow path reads. */
+  public static final long DEFAULT_WAIT = -1;
+
+  private static final int UNTIMED_RUN = 512;
+  private static final long HOT = 2 * Nanos.MILLI;
+
+  private static final MethodHandle LEND_SLOWLY;
+
+  static {
+    MethodType type =
+        MethodType.methodType(Waiter.class, Slot.class, long.class, long.class, boolean.class);
+    try {
+      LEND_SLOWLY = MethodHandles.lookup().findVirtual(Acquirer.class, "lendSlowly", type);
+    } catch (ReflectiveOperationException e) {
+      throw new ExceptionInInitializerError(e);
+    }
+  }
+
+  private final PoolState<T> state;
+  private final @Nullable Lifecycle<T> prober;
+  private final Validator<T> validator;
+  private final Dispatcher<T> dispatcher;
+  private final BlockingWait<T> blocking;
+  private final Releaser<T> releaser;
+  private final @Nullable Slot<T>[] hints;
+
+  // The compiler cannot see through a handle that is no constant. If it copied the slow path into
+  // the fast one, that would be too big to copy into callers, and every lease would be allocated.
+  private final MethodHandle slowPath = LEND_SLOWLY;
+
+  /** {@code prober} is the lifecycle, if it has its own {@code isSuspect}. */
+  Acquirer(
+      PoolState<T> state,
+      @Nullable Lifecycle<T> prober,
+      Validator<T> validator,
+      Dispatcher<T> dispatcher,
+      BlockingWait<T> blocking,
+      Releaser<T> releaser) {
+    this.state = state;
+    this.prober = prober;
+    this.validator = validator;
+    this.dispatcher = dispatcher;
+    this.blocking = blocking;
+    this.releaser = releaser;
+    this.hints = state.slots.hints;
+  }
+
+  /** Lends a resource. Without one it throws if it is to {@code explain}, else returns null. */
+  public @Nullable Lease<T> lend(long maxWait, boolean explain) throws InterruptedException {
+    Thread thread = Thread.currentThread();
+    Slot<T> slot = hints[SlotTable.hintOf(thread)];
+    long lease = slot == null ? Slot.NONE : slot.claimUnflagged();
+    Waiter<T> waiter = null;
+    if (slot != null && lease != Slot.NONE && isSuspect(slot)) {
+      validator.validateClaimed(slot, lease);
+      lease = Slot.NONE;
+    }
+    if (slot != null && lease != Slot.NONE && slot.isInUntimedRun()) {
+      slot.countBorrow(thread);
+    } else {
+      waiter = lendOutOfLine(slot, lease, maxWait, explain);
+      slot = waiter.slot();
+      lease = waiter.lease();
+    }
+    // The only place that makes a lease, or the compiler could not optimise it away.
+    return slot == null ? null : new SlotLease<>(releaser, slot, lease, waiter);
+  }
+
+  @SuppressWarnings("unchecked")
+  private Waiter<T> lendOutOfLine(
+      @Nullable Slot<T> hinted, long lease, long maxWait, boolean explain)
+      throws InterruptedException {
+    try {
+      return (Waiter<T>) slowPath.invokeExact(this, hinted, lease, maxWait, explain);
+    } catch (InterruptedException | RuntimeException | Error e) {
+      throw e;
+    } catch (Throwable e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  @Keep
+  private Waiter<T> lendSlowly(@Nullable Slot<T> hinted, long lease, long maxWait, boolean explain)
+      throws InterruptedException {
+    Waiter<T> waiter = new Waiter<>();
+    if (hinted != null && lease != Slot.NONE) {
+      waiter.take(hinted, lease, Waiter.Source.CLAIMED);
+      if (admit(waiter, hinted)) {
+        return waiter;
+      }
+      waiter.dropSlot();
+    } else if (!state.queue.isHeadParked()) {
+      // While the head is parked, whatever is idle is already on its way to the queue.
+      state.slots.claimFor(waiter);
+    }
+    while (waiter.slot() != null || blocking.await(waiter, maxWait, explain)) {
+      Slot<T> slot = Objects.requireNonNull(waiter.slot());
+      if (waiter.source() != Waiter.Source.PROVEN && isSuspect(slot)) {
+        validator.validateClaimed(slot, waiter.lease());
+      } else if (admit(waiter, slot)) {
+        state.slots.hint(waiter.thread(), slot);
+        break;
+      }
+      waiter.dropSlot();
+    }
+    return waiter;
+  }
+
+  private boolean isSuspect(Slot<T> slot) {
+    try {
+      return prober != null && prober.isSuspect(slot.resource);
+    } catch (Throwable e) {
+      return true;
+    }
+  }
+
+  /** Turns a claim into a loan. If it cannot, the slot is given up and the borrower must queue. */
+  private boolean admit(Waiter<T> waiter, Slot<T> slot) {
+    if (!waiter.hasQueued() && slot.isInUntimedRun()) {
+      slot.countBorrow(waiter.thread());
+      return true;
+    }
+    long now = state.now();
+    if (waiter.source() == Waiter.Source.CLAIMED
+        && !(state.isLending() && state.isFresh(slot, now))) {
+      // Queueing dispatches, which sees to this slot and to whoever missed it meanwhile.
+      slot.changeLease(waiter.lease(), Slot.IDLE, Slot.FORCE_SLOW_PATH);
+      return false;
+    }
+    PoolConfig config = state.config();
+    PoolMonitor monitor = state.monitor;
+    BorrowTrace trace = monitor.tracer().trace(config.borrowTraces(), waiter, now);
+    boolean watched = monitor.listeners().watchLeases();
+    boolean hot = trace == null && !watched && slot.sinceBorrowed(now) < HOT;
+    slot.allowUntimedBorrows(hot && toleratesUntimedBorrows(config) ? UNTIMED_RUN : 0);
+    slot.borrowed(trace, now);
+    slot.countBorrow(waiter.thread());
+    if (slot.changeLease(waiter.lease(), Slot.LENT, Slot.TIMED) == Slot.NONE) {
+      return false; // The pool closed and took it back.
+    }
+    state.sweepWithin(PoolState.TICK, now);
+    long waited = waiter.waited(now);
+    if (waited > 0) {
+      monitor.waited(config.name(), waited);
+    }
+    if (watched) {
+      monitor.listeners().borrowed(slot.idOf(waiter.lease()), waited);
+    }
+    return true;
+  }
+
+  /** Returns whether times that are a tick behind are good enough. */
+  private boolean toleratesUntimedBorrows(PoolConfig config) {
+    long validation = state.validates ? config.validateAfterIdle() : Nanos.FOREVER;
+    long shortest = Math.min(validation, Math.min(config.idleTimeout(), config.keepAlive()));
+    return shortest >= 2 * PoolState.TICK && !dispatcher.wantsReturns();
+  }
+}

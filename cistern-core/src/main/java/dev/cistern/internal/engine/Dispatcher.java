@@ -1,0 +1,229 @@
+package dev.cistern.internal.engine;
+
+import dev.cistern.DestroyReason;
+import dev.cistern.internal.lifecycle.Capacity;
+import dev.cistern.internal.lifecycle.Creator;
+import dev.cistern.internal.lifecycle.Destroyer;
+import dev.cistern.internal.lifecycle.LifecycleTask.Kind;
+import dev.cistern.internal.lifecycle.LifecycleTasks;
+import dev.cistern.internal.lifecycle.Validator;
+import dev.cistern.internal.state.PoolConfig;
+import dev.cistern.internal.state.PoolState;
+import dev.cistern.internal.state.Slot;
+import dev.cistern.internal.state.Waiter;
+import dev.cistern.internal.util.Nanos;
+
+/**
+ * Matches supply to demand. It runs under the pool's lock after every change, looks at the whole
+ * pool afresh and keeps no counts of its own, so no order of events can leave it out of step.
+ *
+ * <p>Running threads may take a slot ahead of the queue, which keeps throughput high when holds are
+ * shorter than a context switch. Once the oldest waiter has waited a millisecond, slots are handed
+ * to it directly, which bounds every wait.
+ *
+ * <p>A look at the whole pool is skipped in one state, so that a long queue costs the same in a
+ * pool of any size: see {@link #isExhausted}.
+ */
+final class Dispatcher<T> {
+  private static final long HAND_OFF_AFTER = Nanos.MILLI;
+
+  /** The most creates, and the most validations, that start together. Each needs a thread. */
+  private static final int MOST_AT_ONCE = 32;
+
+  private final PoolState<T> state;
+  private final LifecycleTasks tasks;
+  private final Capacity capacity;
+  private final Creator<T> creator;
+  private final Validator<T> validator;
+  private final Destroyer<T> destroyer;
+  private final Inspections<T> inspections;
+
+  /** How many threads are in awaitReady. */
+  private int awaitingReady;
+
+  /** The last dispatch found the pool full, and nothing in it idle or under way. */
+  private boolean allLent;
+
+  Dispatcher(
+      PoolState<T> state,
+      LifecycleTasks tasks,
+      Capacity capacity,
+      Creator<T> creator,
+      Validator<T> validator,
+      Destroyer<T> destroyer,
+      Inspections<T> inspections) {
+    this.state = state;
+    this.tasks = tasks;
+    this.capacity = capacity;
+    this.creator = creator;
+    this.validator = validator;
+    this.destroyer = destroyer;
+    this.inspections = inspections;
+  }
+
+  void dispatch(long now) {
+    capacity.settleBudget();
+    if (state.isLending()) {
+      inspections.serve();
+      serve(now);
+    }
+    allLent = state.isLending() && !capacity.hasBudget() && !inspections.isPending();
+    int fresh = evictAndValidateIdle(now);
+    capacity.want(state.isLending() ? provision(fresh, now) : 0);
+    allLent &= state.slots.size() == state.config().maxSize() && tasks.isEmpty();
+  }
+
+  /**
+   * Returns whether only a return can serve anyone. The head has been parked since a dispatch found
+   * all slots lent, so whoever has made one idle since then is on the way here. A newcomer need
+   * only queue, and a returner need only see to its own slot.
+   */
+  boolean isExhausted() {
+    return allLent && state.queue.isHeadParked();
+  }
+
+  /** Does what follows from the return of this slot. */
+  void returned(Slot<T> slot, long now) {
+    Waiter<T> head = state.queue.head();
+    boolean handedOn =
+        isExhausted()
+            && head != null
+            && head.waited(now) >= HAND_OFF_AFTER
+            && state.isFresh(slot, now)
+            && state.queue.grant(head, slot, slot.word(), Waiter.Source.GRANTED);
+    if (!handedOn) {
+      dispatch(now);
+    }
+    state.sweepWithin(PoolState.TICK, now);
+  }
+
+  /** Returns whether a smaller size, an inspection or the budget may want a returned resource. */
+  boolean wantsReturns() {
+    return capacity.isPlaceWanted() || inspections.isPending();
+  }
+
+  void addAwaitingReady(int threads) {
+    awaitingReady += threads;
+  }
+
+  boolean hasDemand() {
+    return state.queue.size() > 0 || awaitingReady > 0;
+  }
+
+  int missingForReady() {
+    return Math.max(1, state.config().idleTarget()) - state.slots.size();
+  }
+
+  private void serve(long now) {
+    for (Waiter<T> head = state.queue.head(); head != null; head = state.queue.head()) {
+      if (!serve(head, now)) {
+        return;
+      }
+    }
+  }
+
+  private boolean serve(Waiter<T> head, long now) {
+    for (Slot<T> slot : state.slots.all()) {
+      // A claim also fails when only a flag changed, and then nobody would come back for the slot.
+      for (long word = slot.word();
+          Slot.isClaimable(word) && state.isFresh(slot, now);
+          word = slot.word()) {
+        if (head.thread() != Thread.currentThread() && head.waited(now) < HAND_OFF_AFTER) {
+          state.queue.wakeHead();
+          return false;
+        } else if (state.queue.grant(head, slot, word, Waiter.Source.GRANTED)) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  /** Destroys and validates the idle slots that need it, and returns how many are fit to lend. */
+  private int evictAndValidateIdle(long now) {
+    PoolConfig config = state.config();
+    Slot<T>[] all = state.slots.all();
+    int fresh = 0;
+    // From the back, where the least used are.
+    for (int i = all.length - 1; i >= 0; i--) {
+      Slot<T> slot = all[i];
+      long word = slot.word();
+      if (Slot.state(word) != Slot.IDLE) {
+        continue;
+      }
+      allLent = false;
+      if (Slot.has(word, Slot.RETIRE)) {
+        destroyer.destroy(slot, Slot.IDLE, slot.retireReason());
+      } else if (slot.lifeLeft(config, now) <= 0) {
+        destroyer.destroy(slot, Slot.IDLE, DestroyReason.LIFETIME);
+      } else if (state.slots.size() > config.maxSize()) {
+        destroyer.destroy(slot, Slot.IDLE, DestroyReason.SURPLUS);
+      } else if (Slot.has(word, Slot.SUSPECT)) {
+        validate(slot, now);
+      } else if (state.isFresh(slot, now)) {
+        fresh++;
+      }
+    }
+    return fresh;
+  }
+
+  /**
+   * Validates an idle slot now, unless too many validations are running; a later dispatch then
+   * will.
+   */
+  boolean validate(Slot<T> slot, long now) {
+    return state.isLending()
+        && tasks.prompt(Kind.VALIDATE, now) < MOST_AT_ONCE
+        && validator.validateIdle(slot);
+  }
+
+  /**
+   * Starts validations and creates. Returns how many more it would create if the budget allowed.
+   */
+  private int provision(int fresh, long now) {
+    int waiting = state.queue.size();
+    int opening = tasks.prompt(Kind.CREATE, now);
+    if (!allLent) {
+      validateStale(waiting - fresh - opening - tasks.prompt(Kind.VALIDATE, now), now);
+    }
+
+    // When one validation stalls the others probably will, so none of them counts as supply.
+    int checking = tasks.slow(Kind.VALIDATE, now) > 0 ? 0 : tasks.prompt(Kind.VALIDATE, now);
+    int urgent = Math.max(waiting - fresh - checking, awaitingReady > 0 ? missingForReady() : 0);
+    int wanted = Math.max(urgent, spareWanted(waiting, now)) - opening;
+    int allowed = creator.allowance(MOST_AT_ONCE, urgent > 0, now) - opening;
+
+    int room = state.config().maxSize() - capacity.places();
+    for (int started = 0; started < Math.min(room, Math.min(wanted, allowed)); started++) {
+      if (!capacity.tryReserveOneMore()) {
+        return Math.max(0, Math.min(room, urgent - opening) - started);
+      }
+      creator.create(/* extra= */ false);
+    }
+    if (room <= 0 && urgent > 0 && opening == 0 && allowed > 0) {
+      creator.createBesideStalledTasks(now);
+    }
+    return 0;
+  }
+
+  private void validateStale(int wanted, long now) {
+    Slot<T>[] all = state.slots.all();
+    for (int i = 0, started = 0; i < all.length && started < wanted; i++) {
+      if (Slot.isClaimable(all[i].word()) && !state.isFresh(all[i], now) && validate(all[i], now)) {
+        started++;
+      }
+    }
+  }
+
+  /** Returns how many creates would keep minIdle, or find out when an outage is over. */
+  private int spareWanted(int waiting, long now) {
+    int target = Math.max(state.config().idleTarget(), creator.isDown() ? 1 : 0);
+    if (target == 0) {
+      return 0;
+    }
+    int idle = state.slots.size() - state.slots.held();
+    // Slow creates count as spares, except that one more may start beside them.
+    int slow = Math.max(0, tasks.slow(Kind.CREATE, now) - 1);
+    return (int) Math.min(Integer.MAX_VALUE, (long) target + waiting - idle - slow);
+  }
+}

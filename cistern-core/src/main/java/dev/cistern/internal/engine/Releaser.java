@@ -1,0 +1,150 @@
+package dev.cistern.internal.engine;
+
+import dev.cistern.DestroyReason;
+import dev.cistern.Holder;
+import dev.cistern.Lifecycle;
+import dev.cistern.internal.budget.BudgetLedger;
+import dev.cistern.internal.diagnose.HolderScanner;
+import dev.cistern.internal.lifecycle.Capacity;
+import dev.cistern.internal.lifecycle.Destroyer;
+import dev.cistern.internal.state.PoolConfig;
+import dev.cistern.internal.state.PoolState;
+import dev.cistern.internal.state.Slot;
+import dev.cistern.internal.state.WaitQueue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Ends leases. The first compare-and-set out of a lease word decides which of any number of closers
+ * ends that lease; the others do nothing. A return never waits for a receiver.
+ *
+ * @param resetter the lifecycle, if it has its own {@code reset}
+ */
+record Releaser<T>(
+    PoolState<T> state,
+    WaitQueue<T> queue,
+    @Nullable Lifecycle<T> resetter,
+    Dispatcher<T> dispatcher,
+    Destroyer<T> destroyer,
+    Capacity capacity,
+    HolderScanner<T> scanner) {
+
+  void release(Slot<T> slot, long lease) {
+    if (resetter != null || !slot.releaseUnflagged(lease)) {
+      releaseInSteps(slot, lease);
+    } else if (queue.isHeadParked()) {
+      passOn(slot);
+    }
+  }
+
+  void discard(Slot<T> slot, long lease) {
+    long before = slot.changeLease(lease, Slot.RETURNING, 0);
+    if (before != Slot.NONE) {
+      noteEnd(slot, before);
+      destroy(slot, DestroyReason.DISCARDED);
+    }
+  }
+
+  /** Takes a resource from its borrower, if the word is still the one seen. Needs the lock. */
+  boolean revoke(Slot<T> slot, long seen, DestroyReason reason) {
+    if (!slot.moveIfStill(seen, Slot.DEAD)) {
+      return false;
+    }
+    long now = state.now();
+    if (Slot.state(seen) == Slot.LENT && Slot.has(seen, Slot.TIMED)) {
+      state.lock.afterwards(
+          () -> {
+            Holder holder = scanner.snapshot(slot, seen, now);
+            state.monitor.listeners().returned(holder.id(), slot.sinceBorrowed(now), holder);
+          });
+    }
+    destroyer.abortAndDestroy(slot, reason);
+    return true;
+  }
+
+  /** Takes back everything that is lent, as the pool closes. Needs the lock. */
+  void revokeAll() {
+    for (Slot<T> slot : state.slots.all()) {
+      for (long word = slot.word(); Slot.isHeld(word); word = slot.word()) {
+        revoke(slot, word, DestroyReason.POOL_CLOSED);
+      }
+    }
+  }
+
+  /** Returns who has that lease, or null if it has ended. */
+  @Nullable Holder holder(Slot<T> slot, long lease) {
+    Holder holder = scanner.snapshot(slot, slot.word(), state.now());
+    return slot.isLentAs(lease) ? holder : null;
+  }
+
+  IllegalStateException ended() {
+    return new IllegalStateException(
+        "This lease from %s has ended: it was closed, or the pool took it back. Borrow again."
+            .formatted(state.config().subject()));
+  }
+
+  private void releaseInSteps(Slot<T> slot, long lease) {
+    long before = slot.changeLease(lease, Slot.RETURNING, 0);
+    if (before == Slot.NONE) {
+      return;
+    }
+    boolean flagged = before != lease;
+    if (flagged) {
+      noteEnd(slot, before);
+    }
+    if (resetter != null && !reset(resetter, slot)) {
+      destroy(slot, DestroyReason.RESET_FAILED);
+    } else if (flagged && dispatcher.wantsReturns()) {
+      state.change(() -> yieldOrKeep(slot));
+    } else {
+      long word = slot.move(Slot.RETURNING, Slot.IDLE, Slot.TIMED | Slot.LONG_HOLD);
+      if (Slot.has(word, Slot.SUSPECT | Slot.RETIRE) || queue.isHeadParked()) {
+        passOn(slot);
+      }
+    }
+  }
+
+  private void passOn(Slot<T> slot) {
+    state.lock.run(() -> dispatcher.returned(slot, state.now()));
+  }
+
+  private void noteEnd(Slot<T> slot, long before) {
+    long now = state.now();
+    if (slot.wasReported(before, /* asCollected= */ false)) {
+      PoolConfig config = state.config();
+      Holder holder = scanner.snapshot(slot, before, now);
+      state.monitor.leakReporter().returnedLate(config.subject(), config.noun(), holder, now);
+    }
+    slot.returned(now);
+    if (Slot.has(before, Slot.TIMED)) {
+      state.monitor.listeners().returned(slot.idOf(before), slot.sinceBorrowed(now), null);
+    }
+  }
+
+  private boolean reset(Lifecycle<T> lifecycle, Slot<T> slot) {
+    try {
+      lifecycle.reset(slot.resource);
+      return true;
+    } catch (Throwable e) {
+      if (e instanceof InterruptedException) {
+        Thread.currentThread().interrupt();
+      }
+      state.warnRarely("could not reset a %s, and destroys it", e);
+      return false;
+    }
+  }
+
+  private void yieldOrKeep(Slot<T> slot) {
+    boolean hadTurn = queue.size() == 0 || state.now() - slot.createdAt >= BudgetLedger.TURN;
+    if (state.slots.size() > state.config().maxSize()) {
+      destroyer.destroy(slot, Slot.RETURNING, DestroyReason.SURPLUS);
+    } else if (capacity.shouldYield(/* longIdle= */ false, hadTurn)) {
+      destroyer.destroy(slot, Slot.RETURNING, DestroyReason.BUDGET);
+    } else {
+      slot.move(Slot.RETURNING, Slot.IDLE, Slot.TIMED | Slot.LONG_HOLD);
+    }
+  }
+
+  private void destroy(Slot<T> slot, DestroyReason reason) {
+    state.change(() -> destroyer.destroy(slot, Slot.RETURNING, reason));
+  }
+}

@@ -1,0 +1,143 @@
+package dev.cistern.internal.lifecycle;
+
+import dev.cistern.internal.lifecycle.LifecycleTask.Kind;
+import dev.cistern.internal.lifecycle.LifecycleTask.Mark;
+import dev.cistern.internal.state.PoolState;
+import dev.cistern.internal.util.Nanos;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A pool's background tasks. Guarded by the pool's lock.
+ *
+ * <p>A create or a destroy holds a place under the cap; a validation's place is its slot's. A task
+ * that the pool gives up on is <i>abandoned</i> and frees its place. Up to maxSize tasks can be
+ * abandoned for free. Further ones keep a place each, so a lifecycle that hangs for ever ties up a
+ * bounded number of threads.
+ */
+public final class LifecycleTasks {
+  private final PoolState<?> state;
+  private final Executor executor;
+  private final List<LifecycleTask> running = new ArrayList<>(0);
+
+  public LifecycleTasks(PoolState<?> state, Executor executor) {
+    this.state = state;
+    this.executor = executor;
+  }
+
+  /**
+   * Runs the body in the background. The outcome, a result or a failure, goes to {@code then}
+   * outside the lock, which must {@link #end} the task.
+   */
+  <R> void start(
+      LifecycleTask task, Callable<R> body, BiConsumer<@Nullable R, @Nullable Throwable> then) {
+    running.add(task);
+    state.sweepWithin(task.limit, task.startedAt);
+    state.lock.afterwards(
+        () -> {
+          try {
+            executor.execute(state.withClassLoader(() -> run(task, body, then)));
+          } catch (Throwable noThread) {
+            then.accept(null, noThread);
+          }
+        });
+  }
+
+  void end(LifecycleTask task) {
+    running.remove(task);
+  }
+
+  /** Gives up on the tasks that match. */
+  public void cut(Predicate<LifecycleTask> which) {
+    List<LifecycleTask> matches =
+        running.stream().filter(t -> !t.is(Mark.CUT) && which.test(t)).toList();
+    matches.forEach(task -> task.cut(state));
+  }
+
+  public boolean isEmpty() {
+    return running.isEmpty();
+  }
+
+  public int count(Predicate<LifecycleTask> which) {
+    int count = 0;
+    for (int i = 0; i < running.size(); i++) {
+      count += which.test(running.get(i)) ? 1 : 0;
+    }
+    return count;
+  }
+
+  /** Counts tasks that can be expected to finish soon. */
+  public int prompt(Kind kind, long now) {
+    return running.isEmpty()
+        ? 0
+        : count(c -> c.kind == kind && !c.is(Mark.ABANDONED) && !c.isSlow(now));
+  }
+
+  /** Counts tasks that hold a place and have stalled. */
+  public int slow(Kind kind, long now) {
+    return running.isEmpty()
+        ? 0
+        : count(c -> c.kind == kind && !c.is(Mark.ABANDONED) && !c.is(Mark.EXTRA) && c.isSlow(now));
+  }
+
+  /** Counts creates and validations that hold a place and have stalled. */
+  public int stalled(long now) {
+    return slow(Kind.CREATE, now) + slow(Kind.VALIDATE, now);
+  }
+
+  int extras() {
+    return count(task -> task.is(Mark.EXTRA) && !task.is(Mark.ABANDONED));
+  }
+
+  public int abandoned() {
+    return count(task -> task.is(Mark.ABANDONED));
+  }
+
+  /** Returns how many places under the cap the tasks hold. */
+  int places() {
+    return count(
+            task -> task.kind != Kind.VALIDATE && !task.is(Mark.ABANDONED) && !task.is(Mark.EXTRA))
+        + Math.max(0, abandoned() - state.config().maxSize());
+  }
+
+  /** Returns whether a routine validation has stalled since the last time asked. */
+  public boolean takeRoutineStall(long now) {
+    boolean stalled = false;
+    for (LifecycleTask task : running) {
+      if (task.is(Mark.SUSPECT_ALL_ON_FAILURE) && task.isSlow(now)) {
+        task.mark(Mark.SUSPECT_ALL_ON_FAILURE, false);
+        stalled = true;
+      }
+    }
+    return stalled;
+  }
+
+  /** Returns how long until a task turns slow or overruns. */
+  public long untilNextDue(long now) {
+    long next = Nanos.FOREVER;
+    for (LifecycleTask task : running) {
+      if (!task.is(Mark.CUT)) {
+        long due = task.isSlow(now) ? task.limit : Math.min(task.limit, task.kind.slowAfter);
+        next = Math.min(next, Nanos.left(due, task.startedAt, now));
+      }
+    }
+    return next;
+  }
+
+  private static <R> void run(
+      LifecycleTask task, Callable<R> body, BiConsumer<@Nullable R, @Nullable Throwable> then) {
+    R result = null;
+    Throwable failure = null;
+    try {
+      result = task.run(body);
+    } catch (Throwable e) {
+      failure = e;
+    }
+    then.accept(result, failure);
+  }
+}

@@ -1,0 +1,177 @@
+package dev.cistern.internal.state;
+
+import dev.cistern.DestroyReason;
+import dev.cistern.PoolUnavailableException.Reason;
+import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.monitor.PoolMonitor;
+import dev.cistern.internal.util.CoalescingTimer;
+import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.Scheduler;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The state that all parts of one pool share. Everything but a fast borrow or return is a {@link
+ * #change}: made under the one lock, and followed by a dispatch.
+ */
+public final class PoolState<T> {
+  /** The time between sweeps while the pool is in use. */
+  public static final long TICK = 100 * Nanos.MILLI;
+
+  public static final Logger LOG = LoggerFactory.getLogger("dev.cistern.Pool");
+  private static final long WARN_EVERY = 10 * Nanos.SECOND;
+
+  public final Scheduler scheduler;
+  public final PoolMonitor monitor;
+  public final PoolLock lock = new PoolLock();
+  public final SlotTable<T> slots = new SlotTable<>();
+  public final WaitQueue<T> queue;
+
+  /** Whether the lifecycle has its own {@code validate}. */
+  public final boolean validates;
+
+  private final LongConsumer dispatch;
+  private final CoalescingTimer sweeps;
+  private final @Nullable ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
+  private final AtomicLong warnedAt;
+
+  // Written under the lock, and followed by flagging every slot, which ends all untimed runs.
+  private volatile PoolConfig config;
+  private volatile boolean suspended;
+  private volatile boolean closed;
+
+  /** Takes what to run after each change, with the time, and what to run for each sweep. */
+  public PoolState(
+      PoolConfig config,
+      PoolGroup group,
+      boolean validates,
+      LongConsumer dispatch,
+      Runnable sweep) {
+    this.config = config;
+    this.scheduler = group.scheduler();
+    this.monitor = group.monitor();
+    this.queue = new WaitQueue<>(lock, scheduler);
+    this.validates = validates;
+    this.dispatch = dispatch;
+    this.sweeps = new CoalescingTimer(scheduler, sweep);
+    this.warnedAt = new AtomicLong(now() - WARN_EVERY);
+  }
+
+  public PoolConfig config() {
+    return config;
+  }
+
+  public long now() {
+    return scheduler.nanoTime();
+  }
+
+  public boolean isClosed() {
+    return closed;
+  }
+
+  public boolean isLending() {
+    return !closed && !suspended;
+  }
+
+  /** Makes a change under the lock, then does whatever follows from it. */
+  public void change(Runnable change) {
+    lock.run(
+        () -> {
+          change.run();
+          followUp();
+        });
+  }
+
+  /** Does whatever follows from a change. Needs the lock. */
+  public void followUp() {
+    long now = now();
+    dispatch.accept(now);
+    sweepWithin(TICK, now);
+  }
+
+  public void sweepWithin(long delay, long now) {
+    sweeps.within(delay, now);
+  }
+
+  public void stopSweeping() {
+    sweeps.stop();
+  }
+
+  /** Needs the lock, as do the next two. */
+  public void configure(PoolConfig changed) {
+    config = changed;
+    sweepWithin(0, now());
+    slots.flagAll(Slot.FORCE_SLOW_PATH);
+  }
+
+  public void setSuspended(boolean value) {
+    suspended = value;
+    slots.flagAll(Slot.FORCE_SLOW_PATH);
+  }
+
+  public void close() {
+    closed = true;
+    queue.refuseAll(Reason.CLOSED);
+    slots.retireAll(DestroyReason.POOL_CLOSED);
+  }
+
+  /** Returns whether an idle slot may be lent as it is. */
+  public boolean isFresh(Slot<T> slot, long now) {
+    PoolConfig current = config;
+    return slot.lifeLeft(current, now) > 0
+        && (!validates || Nanos.left(current.validateAfterIdle(), slot.unprovenSince(), now) > 0);
+  }
+
+  /** Puts a slot that was just created or validated into service, for the oldest waiter if any. */
+  public void offer(Slot<T> slot, long now) {
+    slot.proven(now);
+    Waiter<T> head = queue.head();
+    if (head != null && isLending()) {
+      queue.grant(head, slot, slot.word(), Waiter.Source.PROVEN);
+    }
+  }
+
+  public void captureAllTraces(long now) {
+    monitor.tracer().captureAll(now);
+    slots.flagAll(Slot.FORCE_SLOW_PATH);
+  }
+
+  /** Runs a short task on a worker once the lock, which it needs, is released. */
+  public void runLater(Runnable task) {
+    lock.afterwards(
+        () -> {
+          try {
+            scheduler.execute(withClassLoader(task));
+          } catch (Throwable noThread) {
+            task.run();
+          }
+        });
+  }
+
+  /** Logs a fault that may come in storms. The text has a {@code %s} for the resource's noun. */
+  public void warnRarely(String what, Throwable why) {
+    long now = now();
+    long last = warnedAt.get();
+    if (now - last >= WARN_EVERY && warnedAt.compareAndSet(last, now)) {
+      LOG.warn("{}: {}", config.say(what), why.toString());
+    }
+    LOG.debug(config.say(what), why);
+  }
+
+  /** Returns a task that runs with the context class loader of whoever built the pool. */
+  public Runnable withClassLoader(Runnable task) {
+    return () -> {
+      Thread thread = Thread.currentThread();
+      ClassLoader own = thread.getContextClassLoader();
+      thread.setContextClassLoader(classLoader);
+      try {
+        task.run();
+      } finally {
+        thread.setContextClassLoader(own);
+      }
+    };
+  }
+}
