@@ -94,8 +94,8 @@
               <arguments>
                 <argument>-XX:TieredStopAtLevel=1</argument>
                 <argument>src/build/Forwarders.java</argument>
-                <argument>src/main/java/dev/cistern/jdbc/proxy</argument>
-                <argument>${project.build.directory}/generated-sources/forwarders/dev/cistern/jdbc/proxy</argument>
+                <argument>src/main/java/dev/cistern/jdbc/internal/handle</argument>
+                <argument>${project.build.directory}/generated-sources/forwarders/dev/cistern/jdbc/internal/handle</argument>
               </arguments>
               <sourceRoot>${project.build.directory}/generated-sources/forwarders</sourceRoot>
             </configuration>

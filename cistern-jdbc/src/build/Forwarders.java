@@ -26,13 +26,13 @@ final class Forwarders {
 
   /** Stays inside a statement or result set, which is closed before anybody else borrows. */
   private static final String CHECKED =
-      "loan.checkOpen(); try { RETURN(CALL); } catch (SQLException e) { throw loan.failed(e); }";
+      "binding.checkOpen(); try { RETURN(CALL); } catch (SQLException e) { throw binding.failed(e); }";
 
-  private static final String LIGHT = "RETURN(loan.light(BODY));";
+  private static final String LIGHT = "RETURN(binding.callLight(BODY));";
   private static final String STATE = guarded("STATE");
   private static final String READ = guarded("READ");
   private static final String WRITE = guarded("WRITE");
-  private static final String FREE = "loan.release(() -> CALL);";
+  private static final String FREE = "binding.release(() -> CALL);";
 
   private static final String LOBS = "(Blob|N?Clob|Array|SQLXML|Ref)";
   private static final String WRAPPED = LOBS + "|.*MetaData|.*putStream|Reader|Writer|Object";
@@ -66,10 +66,10 @@ final class Forwarders {
           new Type(
               "Connection",
               "ConnectionHandle",
-              new Rule("createStatement", "return track(new FORWARDING(this, light(BODY)));"),
+              new Rule("createStatement", "return track(new FORWARDING(this, callLight(BODY)));"),
               new Rule(
                   "prepare.*",
-                  "var sql = SQL; return track(new FORWARDING(this, perStatement(BODY))).preparedFrom(sql);"),
+                  "var sql = SQL; return track(new FORWARDING(this, callIfTimed(BODY))).preparedFrom(sql);"),
               new Rule("create.*", READ),
               new Rule("setShardingKey.*", "replaceOnReturn(); " + STATE),
               new Rule(".*", STATE)),
@@ -88,27 +88,27 @@ final class Forwarders {
               new Rule(".*", CHECKED)),
           new Type(
               "ResultSetMetaData",
-              "ColumnsHandle",
+              "ResultSetMetaDataHandle",
               new Rule("get(ColumnDisplaySize|Precision|Scale|CatalogName|SchemaName)", LOCAL),
               new Rule(".*", LIGHT)),
           new Type(
               "ParameterMetaData",
-              "Attachment",
+              "DependentHandle",
               new Rule("getParameterCount", LOCAL),
               new Rule(".*", STATE)),
           new Type(
               "DatabaseMetaData",
-              "Attachment",
+              "DependentHandle",
               new Rule("get(Driver|JDBC|Database).*|getURL", LOCAL),
-              new Rule("getConnection", "return (Connection) loan;"),
+              new Rule("getConnection", "return (Connection) binding;"),
               new Rule(".*:ResultSet", READ),
               new Rule(".*", STATE)),
-          new Type("Blob", "Attachment", VALUE),
-          new Type("Clob", "Attachment", VALUE),
+          new Type("Blob", "DependentHandle", VALUE),
+          new Type("Clob", "DependentHandle", VALUE),
           new Type("NClob", "ForwardingClob"),
-          new Type("Array", "Attachment", VALUE),
-          new Type("SQLXML", "Attachment", VALUE),
-          new Type("Ref", "Attachment", VALUE));
+          new Type("Array", "DependentHandle", VALUE),
+          new Type("SQLXML", "DependentHandle", VALUE),
+          new Type("Ref", "DependentHandle", VALUE));
 
   private Forwarders() {}
 
@@ -141,7 +141,7 @@ final class Forwarders {
   }
 
   private static String guarded(String phase) {
-    return "RETURN(loan.call(Phase." + phase + ", BODY));";
+    return "RETURN(binding.call(CallKind." + phase + ", BODY));";
   }
 
   private static String source(Type type, Elements jdk, String base) {
@@ -156,10 +156,10 @@ final class Forwarders {
             .collect(joining());
     return """
         // Written by src/build/Forwarders.java.
-        package dev.cistern.jdbc.proxy;
+        package dev.cistern.jdbc.internal.handle;
 
         import dev.cistern.Lease;
-        import dev.cistern.jdbc.session.*;
+        import dev.cistern.jdbc.internal.session.*;
         import java.sql.*;
 
         class Forwarding%1$s extends %2$s implements %1$s {
@@ -168,8 +168,8 @@ final class Forwarders {
         .formatted(
             type.name(),
             type.base(),
-            connection ? CONNECTION_HEAD : head(type, base.isEmpty() ? "loan, raw" : "loan"),
-            connection ? methods.replace("loan", "this").replace("raw.", "raw().") : methods);
+            connection ? CONNECTION_HEAD : head(type, base.isEmpty() ? "binding, raw" : "binding"),
+            connection ? methods.replace("binding", "this").replace("raw.", "raw().") : methods);
   }
 
   // Every borrow allocates one, so it has no field for what its session knows.
@@ -184,7 +184,7 @@ final class Forwarders {
     return """
           private final %1$s raw;
 
-          Forwarding%1$s(Loan loan, %1$s raw) {
+          Forwarding%1$s(SessionBinding binding, %1$s raw) {
             super(%2$s);
             this.raw = raw;
           }
@@ -230,7 +230,7 @@ final class Forwarders {
             .replace("BODY", returns.equals("void") ? "() -> { CALL; return null; }" : "() -> CALL")
             .replace("CALL", "raw." + name + "(" + String.join(", ", arguments) + ")")
             .replace("FORWARDING", "Forwarding" + simple(returns))
-            .replaceAll("\\bSQL\\b", arguments.isEmpty() ? "prepared()" : "loan.classify(p0)");
+            .replaceAll("\\bSQL\\b", arguments.isEmpty() ? "prepared()" : "binding.classify(p0)");
     return "\n  %s@Override\n  public %s%s %s(%s)%s {\n    %s%s\n  }\n"
         .formatted(
             deprecated ? "@Deprecated " : "",
@@ -247,14 +247,14 @@ final class Forwarders {
   private static String returning(ExecutableElement method) {
     String returns = simple(method.getReturnType().toString());
     if (returns.equals("T") && method.getSimpleName().contentEquals("getObject")) {
-      return "return Handles.wrap(loan, $1, p1);";
+      return "return Handles.wrap(binding, $1, p1);";
     }
     return switch (returns) {
       case "void" -> "$1;";
       case "ResultSet" -> "return rows($1);";
       default ->
           returns.matches(WRAPPED)
-              ? "return Handles.wrap(loan, $1, " + method.getReturnType() + ".class);"
+              ? "return Handles.wrap(binding, $1, " + method.getReturnType() + ".class);"
               : "return $1;";
     };
   }

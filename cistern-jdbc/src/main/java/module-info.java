@@ -14,7 +14,7 @@ module dev.cistern.jdbc {
   exports dev.cistern.jdbc;
 
   // Drivers instantiate the socket factory by its name.
-  opens dev.cistern.jdbc.socket;
+  opens dev.cistern.jdbc.internal.driver;
   // JMX calls the beans by reflection.
-  opens dev.cistern.jdbc.jmx;
+  opens dev.cistern.jdbc.internal.jmx;
 }

@@ -11,11 +11,12 @@ import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.internal.monitor.PoolGroup;
 import dev.cistern.internal.util.Scheduler;
 import dev.cistern.internal.util.Stat;
-import dev.cistern.jdbc.config.Settings;
-import dev.cistern.jdbc.jmx.Jmx;
-import dev.cistern.jdbc.pool.ConnectionPool;
-import dev.cistern.jdbc.session.Background;
-import dev.cistern.jdbc.session.ResetLog;
+import dev.cistern.jdbc.internal.config.DataSourceConfig;
+import dev.cistern.jdbc.internal.endpoint.EndpointPool;
+import dev.cistern.jdbc.internal.jmx.JmxRegistration;
+import dev.cistern.jdbc.internal.session.ResetLog;
+import dev.cistern.jdbc.internal.transaction.CommitListeners;
+import dev.cistern.jdbc.internal.transaction.TransactionRunner;
 import java.io.Closeable;
 import java.io.PrintWriter;
 import java.sql.Connection;
@@ -51,13 +52,15 @@ import org.jspecify.annotations.Nullable;
  */
 public class CisternDataSource extends DataSourceSettings
     implements DataSource, Monitored, Closeable {
-  private final PoolGroup group = new PoolGroup(Scheduler.system());
+  private final Scheduler scheduler;
+  private final PoolGroup group;
+  private final TransactionRunner transactions;
   private final ResetLog resets = new ResetLog();
   private final CommitListeners commits = new CommitListeners();
   private final ReentrantLock lock = new ReentrantLock();
 
   // Written under the lock.
-  private volatile @Nullable ConnectionPool pool;
+  private volatile @Nullable EndpointPool pool;
   private volatile boolean closed;
   private volatile boolean suspended;
   private List<Registration> listings = List.of();
@@ -66,7 +69,9 @@ public class CisternDataSource extends DataSourceSettings
   private volatile @Nullable PrintWriter logWriter;
 
   /** Creates a data source with the default settings. */
-  public CisternDataSource() {}
+  public CisternDataSource() {
+    this(new Properties());
+  }
 
   /**
    * Creates a data source whose settings are named as its properties are.
@@ -74,7 +79,14 @@ public class CisternDataSource extends DataSourceSettings
    * @throws IllegalArgumentException for an unknown key or a bad value
    */
   public CisternDataSource(Properties properties) {
+    this(properties, Scheduler.system());
+  }
+
+  CisternDataSource(Properties properties, Scheduler scheduler) {
     super(properties);
+    this.scheduler = scheduler;
+    this.group = PoolAccess.newGroup(scheduler);
+    this.transactions = new TransactionRunner(() -> running().getConnection(), scheduler);
   }
 
   /**
@@ -115,7 +127,7 @@ public class CisternDataSource extends DataSourceSettings
       throws SQLException {
     Objects.requireNonNull(options, "options");
     Objects.requireNonNull(work, "work");
-    return running().inTransaction(options, work);
+    return transactions.run(options, work);
   }
 
   /**
@@ -129,7 +141,7 @@ public class CisternDataSource extends DataSourceSettings
 
   /** Replaces every connection: idle ones now, lent ones when they return. */
   public void retireAll() {
-    ConnectionPool running = pool;
+    EndpointPool running = pool;
     if (running != null) {
       running.retireAll();
     }
@@ -137,7 +149,7 @@ public class CisternDataSource extends DataSourceSettings
 
   /** Closes a connection that this pool has lent, and replaces it. Ignores any other. */
   public void evictConnection(Connection connection) {
-    ConnectionPool running = pool;
+    EndpointPool running = pool;
     if (running != null) {
       running.evict(connection);
     }
@@ -187,7 +199,7 @@ public class CisternDataSource extends DataSourceSettings
 
   /** Returns whether the pool has started, and is neither suspended nor closed. */
   public boolean isRunning() {
-    ConnectionPool running = pool;
+    EndpointPool running = pool;
     return running != null && !running.hasFailedToStart() && !suspended && !closed;
   }
 
@@ -232,7 +244,7 @@ public class CisternDataSource extends DataSourceSettings
    */
   public void close(Duration grace) {
     Objects.requireNonNull(grace, "grace");
-    ConnectionPool running;
+    EndpointPool running;
     List<Registration> listed;
     lock.lock();
     try {
@@ -248,23 +260,23 @@ public class CisternDataSource extends DataSourceSettings
     listed.forEach(Registration::cancel);
   }
 
-  private ConnectionPool running() throws SQLException {
-    ConnectionPool running = pool;
+  private EndpointPool running() throws SQLException {
+    EndpointPool running = pool;
     return running != null ? running : start();
   }
 
-  private ConnectionPool start() throws SQLException {
+  private EndpointPool start() throws SQLException {
     lock.lock();
     try {
       if (closed) {
         throw new SQLNonTransientConnectionException(subject() + " is closed.", "08003");
       }
-      ConnectionPool running = pool;
+      EndpointPool running = pool;
       if (running == null) {
         running = newPool();
         running.setSuspended(suspended);
         pool = running;
-        listings = List.of(PoolAccess.register(this), Jmx.register(this));
+        listings = List.of(PoolAccess.register(this), JmxRegistration.register(this));
       }
       return running;
     } finally {
@@ -272,11 +284,11 @@ public class CisternDataSource extends DataSourceSettings
     }
   }
 
-  private ConnectionPool newPool() throws SQLException {
+  private EndpointPool newPool() throws SQLException {
     // A change made before the pool exists waits here for it.
-    CompletableFuture<ConnectionPool> created = new CompletableFuture<>();
-    AtomicReference<@Nullable Settings> latest = new AtomicReference<>();
-    Settings first =
+    CompletableFuture<EndpointPool> created = new CompletableFuture<>();
+    AtomicReference<@Nullable DataSourceConfig> latest = new AtomicReference<>();
+    DataSourceConfig first =
         seal(
             changed -> {
               latest.set(changed);
@@ -285,8 +297,8 @@ public class CisternDataSource extends DataSourceSettings
               }
             });
     try {
-      ConnectionPool running =
-          new ConnectionPool(first, group, resets, commits, this::dropAfterFailedStart);
+      EndpointPool running =
+          new EndpointPool(first, group, scheduler, resets, commits, this::dropAfterFailedStart);
       created.complete(running);
       Optional.ofNullable(latest.get()).ifPresent(running::reconfigure);
       return running;
@@ -297,14 +309,14 @@ public class CisternDataSource extends DataSourceSettings
   }
 
   /** Lets the settings be corrected, and the next borrower try again from the start. */
-  private void dropAfterFailedStart(ConnectionPool failed) {
+  private void dropAfterFailedStart(EndpointPool failed) {
     lock.lock();
     try {
       if (failed.equals(pool)) {
         pool = null;
         listings.forEach(Registration::cancel);
         unseal();
-        Background.run(() -> failed.close(Duration.ZERO));
+        scheduler.execute(() -> failed.close(Duration.ZERO));
       }
     } finally {
       lock.unlock();
@@ -365,7 +377,7 @@ public class CisternDataSource extends DataSourceSettings
   }
 
   private @Nullable DataSource source() {
-    ConnectionPool running = pool;
+    EndpointPool running = pool;
     return running == null ? getDataSource() : running.source();
   }
 

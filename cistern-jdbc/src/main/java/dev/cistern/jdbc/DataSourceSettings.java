@@ -3,11 +3,11 @@ package dev.cistern.jdbc;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.BorrowTraces;
 import dev.cistern.Budget;
-import dev.cistern.jdbc.config.Classes;
-import dev.cistern.jdbc.config.Draft;
-import dev.cistern.jdbc.config.PropertiesLoader;
-import dev.cistern.jdbc.config.Property;
-import dev.cistern.jdbc.config.Settings;
+import dev.cistern.jdbc.internal.config.DataSourceConfig;
+import dev.cistern.jdbc.internal.config.Instantiator;
+import dev.cistern.jdbc.internal.config.MutableConfig;
+import dev.cistern.jdbc.internal.config.PropertiesLoader;
+import dev.cistern.jdbc.internal.config.Property;
 import java.sql.Driver;
 import java.util.Properties;
 import java.util.concurrent.ScheduledExecutorService;
@@ -26,9 +26,7 @@ import org.slf4j.LoggerFactory;
  * to call from any thread.
  */
 public abstract class DataSourceSettings {
-  private final Draft draft = new Draft();
-
-  DataSourceSettings() {}
+  private final MutableConfig draft = new MutableConfig();
 
   @SuppressWarnings("this-escape") // The setters touch only the draft, which exists by now.
   DataSourceSettings(Properties properties) {
@@ -38,7 +36,7 @@ public abstract class DataSourceSettings {
   // These three are not final, so that a subclass proxy can forward them.
 
   /** Checks the settings and fixes those that are not live. Later changes go to the consumer. */
-  Settings seal(Consumer<Settings> onChange) {
+  DataSourceConfig seal(Consumer<DataSourceConfig> onChange) {
     return draft.seal(onChange);
   }
 
@@ -616,7 +614,7 @@ public abstract class DataSourceSettings {
 
   @CanIgnoreReturnValue
   private static <T> @Nullable T instantiate(String setting, @Nullable String name, Class<T> type) {
-    return name == null || name.isBlank() ? null : Classes.instantiate(setting, name, type);
+    return name == null || name.isBlank() ? null : Instantiator.instantiate(setting, name, type);
   }
 
   private static @Nullable String classNameOf(@Nullable Object hook) {

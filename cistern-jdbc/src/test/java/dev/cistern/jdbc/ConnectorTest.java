@@ -3,7 +3,7 @@ package dev.cistern.jdbc;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.cistern.jdbc.config.Connector;
+import dev.cistern.jdbc.internal.driver.DriverConnector;
 import dev.cistern.testbed.Database;
 import dev.cistern.testbed.Postgres;
 import java.lang.reflect.Proxy;
@@ -11,6 +11,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Hashtable;
 import java.util.Map;
+import java.util.Properties;
 import java.util.concurrent.atomic.AtomicInteger;
 import javax.naming.Context;
 import javax.naming.spi.InitialContextFactory;
@@ -25,18 +26,18 @@ class ConnectorTest {
   private static final Map<String, String> DEFAULTS = Map.of("ApplicationName", "default");
   private static Database database;
 
-  private final DataSourceSettings bean = new DataSourceSettings() {};
+  private final DataSourceSettings bean = new DataSourceSettings(new Properties()) {};
 
   @BeforeAll
   static void createDatabase() {
     database = Postgres.shared().newDatabase();
   }
 
-  private Connector connector() throws SQLException {
-    return new Connector(bean.seal(changed -> {}).source());
+  private DriverConnector connector() throws SQLException {
+    return new DriverConnector(bean.seal(changed -> {}).source());
   }
 
-  private Connector connectorVia(String route) throws SQLException {
+  private DriverConnector connectorVia(String route) throws SQLException {
     if (route.equals("jdbcUrl")) {
       bean.setJdbcUrl(database.url());
     } else {
@@ -50,7 +51,7 @@ class ConnectorTest {
     return connector();
   }
 
-  private static String ask(Connector connector, String sql) throws SQLException {
+  private static String ask(DriverConnector connector, String sql) throws SQLException {
     try (Connection connection = connector.connect(DEFAULTS)) {
       return Database.text(connection, sql);
     }
@@ -78,7 +79,7 @@ class ConnectorTest {
         () ->
             Credentials.of(database.user(), database.password())
                 .withProperty("ApplicationName", "login " + asked.incrementAndGet()));
-    Connector connector = connectorVia(route);
+    DriverConnector connector = connectorVia(route);
 
     assertThat(ask(connector, "show application_name")).isEqualTo("login 1");
     assertThat(ask(connector, "show application_name")).isEqualTo("login 2");
@@ -86,7 +87,7 @@ class ConnectorTest {
 
   @Test
   void aPasswordChangedAfterTheStartIsUsed() throws SQLException {
-    Connector connector = connectorVia("jdbcUrl");
+    DriverConnector connector = connectorVia("jdbcUrl");
 
     bean.setPassword("not the password");
 

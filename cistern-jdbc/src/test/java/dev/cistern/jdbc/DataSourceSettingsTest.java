@@ -9,7 +9,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.zaxxer.hikari.HikariConfig;
 import dev.cistern.BorrowTraces;
-import dev.cistern.jdbc.config.Settings;
+import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import java.io.IOException;
 import java.io.StringReader;
 import java.lang.reflect.Method;
@@ -31,7 +31,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class DataSourceSettingsTest {
   private static final String URL = "jdbc:h2:mem:settings";
 
-  private final List<Settings> changes = new ArrayList<>();
+  private final List<DataSourceConfig> changes = new ArrayList<>();
 
   private static DataSourceSettings load(String... lines) throws IOException {
     Properties properties = new Properties();
@@ -39,7 +39,7 @@ class DataSourceSettingsTest {
     return new DataSourceSettings(properties) {};
   }
 
-  private Settings start(String... lines) throws IOException {
+  private DataSourceConfig start(String... lines) throws IOException {
     DataSourceSettings bean = load(lines);
     bean.setJdbcUrl(URL);
     return bean.seal(changes::add);
@@ -144,7 +144,7 @@ class DataSourceSettingsTest {
       properties.put("dataSource." + name, "x");
     }
 
-    Settings settings = new DataSourceSettings(properties) {}.seal(changes::add);
+    DataSourceConfig settings = new DataSourceSettings(properties) {}.seal(changes::add);
 
     assertThat(List.<Object>copyOf(settings.source().properties().keySet()))
         .isEqualTo(List.copyOf(new HikariConfig(properties).getDataSourceProperties().keySet()));
@@ -179,7 +179,7 @@ class DataSourceSettingsTest {
 
   @Test
   void readsAFileAsPeopleTypeIt() throws IOException {
-    Settings settings =
+    DataSourceConfig settings =
         start(
             "\uFEFFmaximum-pool-size = 7  ",
             "",
@@ -210,7 +210,7 @@ class DataSourceSettingsTest {
   void aByteOrderMarkMayStandBeforeAnyFirstLine(String first, int driverProperties)
       throws IOException {
     for (String mark : List.of("\uFEFF", "\u00EF\u00BB\u00BF")) {
-      Settings settings = start(mark + first, "maximumPoolSize=7");
+      DataSourceConfig settings = start(mark + first, "maximumPoolSize=7");
 
       assertThat(settings.maximumPoolSize()).isEqualTo(7);
       assertThat(settings.source().properties()).hasSize(driverProperties);
@@ -311,8 +311,8 @@ class DataSourceSettingsTest {
 
     assertThat(changes)
         .singleElement()
-        .returns(3, Settings::maximumPoolSize)
-        .returns(3, Settings::minimumIdle);
+        .returns(3, DataSourceConfig::maximumPoolSize)
+        .returns(3, DataSourceConfig::minimumIdle);
     assertThatIllegalStateException()
         .isThrownBy(() -> bean.setSchema("other"))
         .withMessageStartingWith("Pool \"orders\" has started, so schema can no longer change.");
@@ -337,7 +337,7 @@ class DataSourceSettingsTest {
     assertThat(start("leakDetectionThreshold=5s", "borrowTraces=never").borrowTraces())
         .isEqualTo(BorrowTraces.NEVER);
     assertThat(start("leakDetectionThreshold=0").leakDetectionThreshold())
-        .isEqualTo(Settings.NO_LIMIT);
+        .isEqualTo(DataSourceConfig.NO_LIMIT);
   }
 
   @Test

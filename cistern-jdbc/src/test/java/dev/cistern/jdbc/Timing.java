@@ -17,20 +17,22 @@ final class Timing {
   /** Long enough for a statement to reach its server first. */
   static final Duration BUDGET = Duration.ofMillis(300);
 
-  private static final int TRIES = 5;
+  private static final int MAJORITY = 3;
 
   private Timing() {}
 
   /**
-   * Asserts that a scenario, which returns the time that counts, can keep within a limit. Load
-   * makes a run slower and never faster, so the best of a few runs tells.
+   * Asserts that a scenario, which returns the time that counts, keeps within a limit in most of up
+   * to five runs. A busy machine may slow two of them.
    */
   static void assertWithin(long millis, Callable<Duration> scenario) throws Exception {
-    List<Long> times = new ArrayList<>();
-    do {
-      times.add(scenario.call().toMillis());
-    } while (times.get(times.size() - 1) > millis && times.size() < TRIES);
-    assertThat(times).anySatisfy(time -> assertThat(time).isLessThanOrEqualTo(millis));
+    List<Long> fast = new ArrayList<>();
+    List<Long> slow = new ArrayList<>();
+    while (fast.size() < MAJORITY && slow.size() < MAJORITY) {
+      long time = scenario.call().toMillis();
+      (time <= millis ? fast : slow).add(time);
+    }
+    assertThat(slow).as("runs over %d ms, beside %s", millis, fast).hasSizeLessThan(MAJORITY);
   }
 
   static Duration time(Action<Exception> action) throws Exception {

@@ -22,11 +22,15 @@ final class UnknownDriver {
   final List<String> calls = new CopyOnWriteArrayList<>();
 
   CisternDataSource pool(int size) {
+    return pool(size, new CisternDataSource());
+  }
+
+  CisternDataSource pool(int size, CisternDataSource db) {
     Log.listen();
     JdbcDataSource h2 = new JdbcDataSource();
     h2.setURL("jdbc:h2:mem:" + UUID.randomUUID() + ";DB_CLOSE_DELAY=-1");
     instead.put("DatabaseMetaData.getDatabaseProductName", () -> "Unknown");
-    CisternDataSource db = new CisternDataSource();
+
     db.setDataSource((DataSource) disguise(DataSource.class, h2));
     db.setMaximumPoolSize(size);
     return db;

@@ -1,0 +1,32 @@
+package dev.cistern.jdbc.internal.dialect;
+
+import dev.cistern.jdbc.internal.driver.DriverSocket;
+import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.SQLException;
+import org.slf4j.LoggerFactory;
+
+/** Chooses a dialect. */
+public final class Dialects {
+  private Dialects() {}
+
+  /** Returns the best dialect for a connection that has just been opened. */
+  public static Dialect of(Connection connection, DriverSocket socket) {
+    try {
+      DatabaseMetaData metadata = connection.getMetaData();
+      return switch (metadata.getDatabaseProductName()) {
+        case "PostgreSQL" -> new PostgresDialect(connection, socket);
+        case "MariaDB", "MySQL" ->
+            metadata.getDriverName().startsWith("MariaDB")
+                ? new MariaDbConnectorDialect(connection, socket)
+                : new MySqlConnectorDialect(connection, socket);
+        case "H2" -> new H2Dialect(connection, socket);
+        case "SQLite" -> new SqliteDialect(connection, socket);
+        default -> new Dialect(connection, socket);
+      };
+    } catch (SQLException | RuntimeException e) {
+      LoggerFactory.getLogger(Dialects.class).debug("The driver is not one that Cistern knows", e);
+      return new Dialect(connection, socket);
+    }
+  }
+}

@@ -1,0 +1,138 @@
+package dev.cistern.jdbc.internal.dialect;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cistern.Deadline;
+import dev.cistern.Registration;
+import dev.cistern.jdbc.internal.driver.DriverReflection;
+import dev.cistern.jdbc.internal.driver.DriverSocket;
+import java.lang.invoke.MethodHandle;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** MariaDB or MySQL through MySQL Connector/J. */
+final class MySqlConnectorDialect extends MySqlProtocolDialect {
+  private static final Duration LONGEST_CANCEL = Duration.ofSeconds(10);
+
+  private final DriverReflection driver;
+  private final DriverReflection session;
+  private final DriverReflection server;
+  private final MethodHandle inTransaction;
+  private final MethodHandle autoCommits;
+  private final boolean cachesServerStatements;
+  private final int maxRows;
+  private final int maxFieldSize;
+  private final int fetchSize;
+
+  MySqlConnectorDialect(Connection connection, DriverSocket socket) throws SQLException {
+    super(connection, socket);
+    driver = DriverReflection.unwrap(connection, "com.mysql.cj.jdbc.ConnectionImpl");
+    session = driver.get("getSession");
+    server = session.get("getServerSession");
+    inTransaction = server.method("inTransactionOnServer");
+    autoCommits = server.method("isAutocommit");
+    cachesServerStatements = isOn("useServerPrepStmts") && isOn("cachePrepStmts");
+    try (Statement fresh = connection.createStatement()) {
+      maxRows = fresh.getMaxRows();
+      maxFieldSize = fresh.getMaxFieldSize();
+      fetchSize = fresh.getFetchSize();
+    }
+  }
+
+  @Override
+  public boolean inTransaction() throws SQLException {
+    return Boolean.TRUE.equals(DriverReflection.invoke(inTransaction));
+  }
+
+  @Override
+  public boolean autoCommits() throws SQLException {
+    // The JDBC getter only knows what its setter was told.
+    return Boolean.TRUE.equals(DriverReflection.invoke(autoCommits));
+  }
+
+  @Override
+  void recordDriver() {}
+
+  @Override
+  public void restoreLimits(Statement statement) throws SQLException {
+    // Its cache holds the statement objects themselves.
+    if (cachesServerStatements && !statement.isClosed()) {
+      statement.setMaxRows(maxRows);
+      statement.setFetchSize(fetchSize);
+      statement.setQueryTimeout(0);
+      if (statement.getMaxFieldSize() != maxFieldSize) {
+        statement.setPoolable(false); // The setter may refuse the driver's own default.
+      }
+    }
+  }
+
+  private boolean isOn(String property) throws SQLException {
+    Object setting = driver.get("getPropertySet").call("getBooleanProperty", property);
+    return Boolean.TRUE.equals(new DriverReflection(requireNonNull(setting)).call("getValue"));
+  }
+
+  @Override
+  boolean canSendReset() {
+    return !cachesServerStatements || statementCache().isPresent();
+  }
+
+  private Optional<Map<?, ?>> statementCache() {
+    return driver.field("serverSideStatementCache").map(cache -> (Map<?, ?>) cache.target());
+  }
+
+  @Override
+  void sendReset() throws SQLException {
+    // The driver's resetServerState() follows the command with several round trips of its own.
+    session.call("resetSessionState");
+    // The command has dropped these statements, and the driver would go on using them.
+    Map<?, ?> cached = statementCache().orElseGet(HashMap::new);
+    for (Object statement : cached.values()) {
+      driver.call("unregisterStatement", statement);
+    }
+    cached.clear();
+  }
+
+  @Override
+  void sendSetUp(List<String> statements, boolean autoCommit) throws SQLException {
+    server.call("setAutoCommit", autoCommit);
+    for (String sql : statements) {
+      execute(sql);
+    }
+  }
+
+  @Override
+  public @Nullable Object current(ConnectionProperty property) throws SQLException {
+    // The getters ask the server, where a reset has put right what the driver still remembers.
+    if (property == ConnectionProperty.READ_ONLY) {
+      return driver.call("isReadOnly", false);
+    }
+    Optional<DriverReflection> remembered =
+        property == ConnectionProperty.ISOLATION
+            ? driver.field("isolationLevel")
+            : Optional.empty();
+    return remembered.isPresent() ? remembered.get().target() : super.current(property);
+  }
+
+  @Override
+  public void cancel(@Nullable Statement statement) throws SQLException {
+    // The driver logs in again for it, and would wait for ever.
+    DriverSocket second = new DriverSocket();
+    Registration limit = Deadline.after(LONGEST_CANCEL).onExpiry(second::cut);
+    try {
+      second.connect(
+          () -> {
+            requireNonNull(statement).cancel();
+            return true;
+          });
+    } finally {
+      limit.cancel();
+    }
+  }
+}

@@ -1,0 +1,131 @@
+package dev.cistern.jdbc.internal.driver;
+
+import dev.cistern.Action;
+import dev.cistern.Work;
+import java.io.IOException;
+import java.net.Socket;
+import java.sql.SQLException;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The plain TCP socket under one connection, as far as {@link CapturingSocketFactory} saw it made.
+ *
+ * <p>Closing it frees a thread that is stuck in a connect, a TLS handshake, a read or a write, and
+ * never blocks. No JDBC method promises that: {@code abort} may log in again, or wait for TLS.
+ */
+public final class DriverSocket {
+  /** The name of the factory, for the driver's {@code socketFactory} property. */
+  public static final String FACTORY = CapturingSocketFactory.class.getName();
+
+  /** The same for MySQL's driver. */
+  public static final String MYSQL_FACTORY =
+      DriverSocket.class.getPackageName() + ".MySqlCapturingSocketFactory";
+
+  private static final Map<String, DriverSocket> BY_KEY = new ConcurrentHashMap<>();
+  private static final ThreadLocal<DriverSocket> BY_THREAD = new ThreadLocal<>();
+  private static final AtomicLong KEYS = new AtomicLong();
+
+  private final String key = Long.toString(KEYS.incrementAndGet());
+  private volatile @Nullable Socket socket;
+  // The driver's latest cancel request, for which a running statement waits.
+  private volatile @Nullable Socket cancelSocket;
+  private volatile @Nullable Thread ownCanceller;
+  private volatile boolean connected;
+  private volatile boolean cut;
+
+  /** Returns whether {@link #MYSQL_FACTORY} can see the driver that it extends. */
+  public static boolean fitsMySql() {
+    try {
+      Class.forName(MYSQL_FACTORY);
+      return true;
+    } catch (ClassNotFoundException | LinkageError e) {
+      return false;
+    }
+  }
+
+  /** Returns the value for {@code socketFactoryArg}, for a driver that may connect elsewhere. */
+  public String key() {
+    return key;
+  }
+
+  /** Connects, taking the last socket that the driver makes meanwhile as the connection's. */
+  public <T> T connect(Work<T, SQLException> driver) throws SQLException {
+    BY_KEY.put(key, this);
+    BY_THREAD.set(this);
+    try {
+      return driver.run();
+    } finally {
+      BY_THREAD.remove();
+      BY_KEY.remove(key);
+      connected = true;
+    }
+  }
+
+  /** Takes a socket that was found some other way, unless the factory has made one. */
+  public void offer(Socket found) {
+    if (socket == null) {
+      socket = found;
+    }
+  }
+
+  /** Sends a cancel request whose socket {@link #cut} leaves open, so that it can still arrive. */
+  public void cancelWith(Action<SQLException> request) throws SQLException {
+    ownCanceller = Thread.currentThread();
+    try {
+      request.run();
+    } finally {
+      ownCanceller = null;
+    }
+  }
+
+  public boolean hasSocket() {
+    return socket != null;
+  }
+
+  /** Returns whether the server has sent bytes that the driver has not read. */
+  public boolean hasInput() throws IOException {
+    Socket current = socket;
+    return current != null && current.getInputStream().available() > 0;
+  }
+
+  /** Closes the socket, and fails a connect that is still in progress. */
+  public void cut() {
+    cut = true;
+    close(socket);
+    close(cancelSocket);
+  }
+
+  static @Nullable DriverSocket connectingWith(String key) {
+    return BY_KEY.get(key);
+  }
+
+  static @Nullable DriverSocket connectingOnThisThread() {
+    return BY_THREAD.get();
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  void made(Socket made) {
+    if (!connected) {
+      socket = made;
+      if (cut) {
+        close(made);
+      }
+    } else if (ownCanceller != Thread.currentThread()) {
+      cancelSocket = made;
+    }
+  }
+
+  private static void close(@Nullable Socket socket) {
+    try {
+      if (socket != null) {
+        socket.close();
+      }
+    } catch (IOException e) {
+      LoggerFactory.getLogger(DriverSocket.class).debug("Closing a socket failed", e);
+    }
+  }
+}

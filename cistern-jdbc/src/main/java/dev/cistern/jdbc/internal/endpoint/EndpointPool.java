@@ -1,0 +1,351 @@
+package dev.cistern.jdbc.internal.endpoint;
+
+import dev.cistern.Deadline;
+import dev.cistern.DeadlineExceededException;
+import dev.cistern.Lifecycle;
+import dev.cistern.Pool;
+import dev.cistern.PoolUnavailableException;
+import dev.cistern.internal.access.PoolAccess;
+import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.util.Scheduler;
+import dev.cistern.jdbc.CisternConnection;
+import dev.cistern.jdbc.internal.config.DataSourceConfig;
+import dev.cistern.jdbc.internal.driver.DriverConnector;
+import dev.cistern.jdbc.internal.fleet.FleetMember;
+import dev.cistern.jdbc.internal.fleet.PermitIssuer;
+import dev.cistern.jdbc.internal.handle.Handles;
+import dev.cistern.jdbc.internal.pgbouncer.PoolerSupport;
+import dev.cistern.jdbc.internal.session.ResetLog;
+import dev.cistern.jdbc.internal.session.Session;
+import dev.cistern.jdbc.internal.session.SessionHealth;
+import dev.cistern.jdbc.internal.session.SessionOwner;
+import dev.cistern.jdbc.internal.session.SqlErrors;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLNonTransientConnectionException;
+import java.sql.SQLTransientConnectionException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The running pool behind a data source: it configures the engine, and translates its failures into
+ * JDBC's.
+ *
+ * <p>Construction does no I/O. Until the first connection is open the pool is <i>starting</i>, and
+ * a failure that {@code initializationFailTimeout} does not excuse is thrown at the borrowers as it
+ * is, by turning on the engine's {@code failFast}. The data source then drops this pool.
+ */
+public final class EndpointPool implements SessionOwner {
+  private final DriverConnector connector;
+  private final Runnable onCommit;
+  private final Consumer<EndpointPool> onFailedStart;
+  private final PoolerSupport pooler;
+  private final @Nullable FleetMember fleet;
+  private final SessionFactory factory;
+  private final ReadOnlyFailover failover;
+  private final SessionRegistry registry;
+  private final ResetLog resets;
+  private final Scheduler scheduler;
+  private final Deadline startDeadline;
+  private final StartupGate first = new StartupGate();
+  private final Pool<Session> engine;
+
+  private volatile DataSourceConfig settings;
+  private volatile Duration serverIdleLimit = DataSourceConfig.NO_LIMIT;
+  private volatile boolean starting;
+  private volatile @Nullable SQLException startFailure;
+
+  /**
+   * Starts to fill in the background.
+   *
+   * @param onCommit runs on a thread that has made a write durable, or may have
+   * @param onFailedStart runs before a borrower is told that the start has failed
+   */
+  public EndpointPool(
+      DataSourceConfig settings,
+      PoolGroup group,
+      Scheduler scheduler,
+      ResetLog resets,
+      Runnable onCommit,
+      Consumer<EndpointPool> onFailedStart)
+      throws SQLException {
+    this.onFailedStart = onFailedStart;
+    this.settings = settings;
+    this.resets = resets;
+    this.scheduler = scheduler;
+    this.registry = new SessionRegistry(scheduler);
+    this.onCommit = onCommit;
+    this.connector = new DriverConnector(settings.source());
+    this.pooler = new PoolerSupport(settings, connector, scheduler);
+    Lifecycle<Session> sessions = new SessionLifecycle(this::open, registry);
+    this.fleet = settings.fleetName() == null ? null : new FleetMember(settings, sessions);
+    this.factory =
+        new SessionFactory(this, connector, fleet == null ? pooler::admit : fleet::admit);
+    this.failover = new ReadOnlyFailover(this, factory, this::retireAll);
+    this.starting = settings.initializationFailTimeout() >= 0;
+    this.startDeadline =
+        after(TimeUnit.MILLISECONDS.toNanos(settings.initializationFailTimeout() - 1));
+    Pool.Builder<Session> builder =
+        PoolAccess.builder(
+                fleet == null ? sessions : fleet,
+                group,
+                "connection",
+                "maximumPoolSize",
+                "Close the connection with try-with-resources, or use inTransaction.")
+            .name(settings.poolName());
+    if (settings.budget() != null) {
+      builder.budget(settings.budget());
+    }
+    ThreadFactory threads = settings.threadFactory();
+    if (threads != null) {
+      builder.executor(task -> threads.newThread(task).start());
+    }
+    // With no minimum yet, so that nothing is opened before this object is whole.
+    this.engine = builder.build();
+    apply();
+  }
+
+  /** Gives the engine the settings as they now stand. */
+  private void apply() {
+    engine.reconfigure(
+        builder -> {
+          DataSourceConfig now = settings;
+          // A third, so that a late or failed keep-alive still leaves time for another.
+          Duration keepAlive =
+              serverIdleLimit.equals(DataSourceConfig.NO_LIMIT)
+                  ? now.keepaliveTime()
+                  : Collections.min(List.of(now.keepaliveTime(), serverIdleLimit.dividedBy(3)));
+          if (fleet == null) {
+            builder
+                .maxSize(now.maximumPoolSize())
+                // One attempt is enough to find out that the URL or the password is wrong.
+                .minIdle(starting ? Math.min(1, now.minimumIdle()) : now.minimumIdle())
+                .idleTimeout(now.idleTimeout());
+          }
+          builder
+              .maxWait(now.connectionTimeout())
+              .maxWaiters(now.maxWaiters())
+              .createTimeout(now.connectTimeout())
+              .validationTimeout(pooler.checkTimeout(now.validationTimeout()))
+              .maxLifetime(now.maxLifetime())
+              .keepAlive(keepAlive)
+              .leakThreshold(now.leakDetectionThreshold())
+              .reclaimAfter(now.reclaimAfter())
+              .borrowTraces(now.borrowTraces())
+              .failFast(now.failFast() || startFailure != null);
+        });
+    if (fleet != null) {
+      fleet.govern(engine, () -> settings);
+    }
+  }
+
+  private Session open() throws SQLException {
+    if (!starting || first.hasEnded()) {
+      return attempt(/* mayFailStart= */ true);
+    }
+    if (first.claim()) {
+      try {
+        return attempt(/* mayFailStart= */ true);
+      } finally {
+        first.end();
+      }
+    }
+    boolean ended = first.awaitEnd();
+    SQLException failedStart = startFailure;
+    if (failedStart != null) {
+      throw failedStart;
+    }
+    // A first attempt that is still under way may hold the server's last connection.
+    return attempt(/* mayFailStart= */ ended);
+  }
+
+  private Session attempt(boolean mayFailStart) throws SQLException {
+    Session session;
+    try {
+      session = registry.open(factory);
+    } catch (SQLException e) {
+      boolean excused =
+          settings.initializationFailTimeout() == 0
+              && !(e instanceof SessionFactory.SetUpException);
+      // An attempt that the engine cut short says nothing about the server.
+      if (starting
+          && mayFailStart
+          && !excused
+          && !(fleet != null && PermitIssuer.isFull(e))
+          && startDeadline.isExpired()
+          && Deadline.current().filter(Deadline::isExpired).isEmpty()) {
+        startFailure = e;
+        apply();
+      }
+      throw e;
+    }
+    session.timer.setStatementTimeout(settings.statementTimeoutMillis());
+    failover.opened(session.health);
+    if (starting || !session.idleLimit.equals(serverIdleLimit)) {
+      serverIdleLimit = session.idleLimit;
+      finishStarting();
+    }
+    return session;
+  }
+
+  private void finishStarting() {
+    starting = false;
+    startFailure = null;
+    apply();
+  }
+
+  @SuppressWarnings("MustBeClosedChecker") // The handle owns the lease.
+  public Connection getConnection() throws SQLException {
+    try {
+      return Handles.lend(engine.borrow());
+    } catch (InterruptedException | PoolUnavailableException | DeadlineExceededException e) {
+      throw translate(e);
+    } catch (IllegalStateException e) {
+      // The pool closed, and took the lease back before it could be used.
+      throw new SQLNonTransientConnectionException(subject() + " is closed.", "08003", e);
+    }
+  }
+
+  public void awaitReady(Duration maxWait) throws SQLException {
+    // The caller has said how long to keep trying.
+    finishStarting();
+    try {
+      engine.awaitReady(maxWait);
+    } catch (InterruptedException | PoolUnavailableException | DeadlineExceededException e) {
+      throw translate(e);
+    }
+  }
+
+  private SQLException translate(Exception failure) {
+    if (failure instanceof PoolUnavailableException unavailable) {
+      return unavailable(unavailable);
+    }
+    if (failure instanceof InterruptedException) {
+      Thread.currentThread().interrupt();
+      return new SQLException(subject() + ": interrupted while waiting for a connection.", failure);
+    }
+    Throwable wait = Objects.requireNonNullElse(failure.getCause(), failure);
+    return SqlErrors.timedOut(
+        "The deadline expired while waiting for a connection. "
+            + wait.getMessage()
+            + (fleet == null ? "" : fleet.explain()),
+        failure);
+  }
+
+  private SQLException unavailable(PoolUnavailableException failure) {
+    SQLException failedStart = startFailure;
+    if (failedStart != null) {
+      onFailedStart.accept(this);
+      return failedStart;
+    }
+    if (failure.reason() == PoolUnavailableException.Reason.CLOSED) {
+      return new SQLNonTransientConnectionException(failure.getMessage(), "08003", failure);
+    }
+    String message = failure.getMessage() + (fleet == null ? "" : fleet.explain());
+    if (failure.getCause() instanceof SQLException last) {
+      SQLException timeout =
+          new SQLTransientConnectionException(
+              message, last.getSQLState(), last.getErrorCode(), failure);
+      timeout.setNextException(last);
+      return timeout;
+    }
+    return new SQLTransientConnectionException(message, failure);
+  }
+
+  /** Returns whether the start has failed for good, so that the next borrower needs a new pool. */
+  public boolean hasFailedToStart() {
+    return startFailure != null;
+  }
+
+  public void reconfigure(DataSourceConfig changed) {
+    boolean newCatalog = !Objects.equals(settings.catalog(), changed.catalog());
+    settings = changed;
+    factory.forgetRefusal();
+    registry
+        .sessions()
+        .forEach(session -> session.timer.setStatementTimeout(changed.statementTimeoutMillis()));
+    apply();
+    if (newCatalog) {
+      retireAll();
+    }
+  }
+
+  public void retireAll() {
+    factory.forgetRefusal();
+    registry.sessions().forEach(session -> session.health.retire());
+    engine.retireAll();
+  }
+
+  public void setSuspended(boolean suspended) {
+    if (suspended) {
+      engine.suspend();
+    } else {
+      engine.resume();
+    }
+  }
+
+  /** Discards a connection that this pool has lent; does nothing for any other. */
+  public void evict(Connection connection) {
+    Session session = Handles.sessionOf(connection);
+    if (session != null && registry.sessions().contains(session)) {
+      ((CisternConnection) connection).discard();
+    }
+  }
+
+  /** Returns the data source that connections come from, if they come from one. */
+  public @Nullable DataSource source() {
+    return connector.dataSource();
+  }
+
+  public void close(Duration grace) {
+    failover.close();
+    if (fleet != null) {
+      fleet.leave();
+    }
+    engine.close(grace);
+    registry.close();
+  }
+
+  @Override
+  public DataSourceConfig settings() {
+    return settings;
+  }
+
+  @Override
+  public void connectionLost(SessionHealth session, @Nullable SQLException error) {
+    pooler.suspectAll();
+    if (registry.spreadSuspicion(session)) {
+      engine.suspectAll(
+          error == null ? "it did not stop when its time was up" : SqlErrors.kindOf(error));
+    } else {
+      engine.suspectAll();
+    }
+  }
+
+  @Override
+  public void foundReadOnly(SessionHealth session) {
+    failover.foundReadOnly(session);
+  }
+
+  @Override
+  public void committed() {
+    onCommit.run();
+  }
+
+  @Override
+  public ResetLog resets() {
+    return resets;
+  }
+
+  @Override
+  public Scheduler scheduler() {
+    return scheduler;
+  }
+}

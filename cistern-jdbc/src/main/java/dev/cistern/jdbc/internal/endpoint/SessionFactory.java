@@ -1,0 +1,174 @@
+package dev.cistern.jdbc.internal.endpoint;
+
+import dev.cistern.Deadline;
+import dev.cistern.Registration;
+import dev.cistern.internal.util.Backoff;
+import dev.cistern.internal.util.Nanos;
+import dev.cistern.jdbc.internal.config.DataSourceConfig;
+import dev.cistern.jdbc.internal.dialect.Dialects;
+import dev.cistern.jdbc.internal.driver.DriverConnector;
+import dev.cistern.jdbc.internal.driver.DriverSocket;
+import dev.cistern.jdbc.internal.driver.SocketProperties;
+import dev.cistern.jdbc.internal.fleet.PermitIssuer;
+import dev.cistern.jdbc.internal.pgbouncer.PoolerErrors;
+import dev.cistern.jdbc.internal.pgbouncer.PoolerSupport;
+import dev.cistern.jdbc.internal.session.Quietly;
+import dev.cistern.jdbc.internal.session.Session;
+import dev.cistern.jdbc.internal.session.SessionInterceptor;
+import dev.cistern.jdbc.internal.session.SessionOwner;
+import dev.cistern.jdbc.internal.sql.LiteralMasker;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLTimeoutException;
+import java.sql.Statement;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** Connects and initialises, all within the deadline that the engine gives the attempt. */
+final class SessionFactory {
+  private static final Backoff LOGIN_PAUSE = new Backoff(1_000_000_000L, 10_000_000_000L, 0);
+
+  /** A refused login, which is not tried again before its pause is over. */
+  private record Refusal(SQLException error, int count, Deadline over) {}
+
+  /** Marks a failure after the login, which waiting for the server will not mend. */
+  static final class SetUpException extends SQLException {
+    private static final long serialVersionUID = 1L;
+
+    SetUpException(String message, SQLException failure, @Nullable Throwable cause) {
+      super(message, failure.getSQLState(), failure.getErrorCode(), cause);
+    }
+  }
+
+  /** Takes a fleet permit for a new connection, or sets it up for a pooler. */
+  interface Admission {
+    SessionInterceptor admit(Connection connection) throws SQLException;
+  }
+
+  private final SessionOwner owner;
+  private final Admission admission;
+  private final DriverConnector connector;
+  private volatile @Nullable Refusal refusal;
+
+  SessionFactory(SessionOwner owner, DriverConnector connector, Admission admission) {
+    this.owner = owner;
+    this.admission = admission;
+    this.connector = connector;
+  }
+
+  Session open() throws SQLException {
+    DataSourceConfig settings = owner.settings();
+    DriverSocket socket = new DriverSocket();
+    Deadline deadline =
+        Deadline.current().orElseGet(() -> owner.after(Nanos.of(settings.connectTimeout())));
+    AtomicReference<@Nullable Connection> opened = new AtomicReference<>();
+    Registration limit = deadline.onExpiry(() -> abort(socket, opened.get()));
+    try {
+      Map<String, String> defaults =
+          PoolerSupport.withDriverDefaults(
+              SocketProperties.of(connector, socket, settings.connectTimeout()),
+              settings,
+              connector);
+      Connection connection = logIn(socket, defaults);
+      opened.set(connection);
+      try {
+        Session session =
+            initialise(connection, socket, settings, defaults.containsKey("socketTimeout"));
+        if (!limit.cancel()) {
+          throw new SQLTimeoutException("The connection came too late", "08001");
+        }
+        return session;
+      } catch (SQLException | RuntimeException | Error e) {
+        Quietly.attempt("close a connection", connection::close);
+        throw e;
+      }
+    } catch (SQLException e) {
+      // The driver only knows that its socket was closed.
+      throw deadline.isExpired()
+          ? new SQLTimeoutException("Connecting got no answer within connectTimeout", "08001", e)
+          : e;
+    } finally {
+      limit.cancel();
+    }
+  }
+
+  /** Lets the next attempt go ahead, since the credentials may have changed. */
+  void forgetRefusal() {
+    refusal = null;
+  }
+
+  private static void abort(DriverSocket socket, @Nullable Connection connection) {
+    socket.cut();
+    if (connection != null && !socket.hasSocket()) {
+      Quietly.attempt("abort a connection", () -> connection.abort(Runnable::run));
+    }
+  }
+
+  /** Pauses after a refused login, since servers lock out accounts and hosts that keep trying. */
+  private Connection logIn(DriverSocket socket, Map<String, String> defaults) throws SQLException {
+    Refusal last = refusal;
+    if (last != null && !last.over.isExpired()) {
+      throw last.error;
+    }
+    try {
+      Connection connection = socket.connect(() -> connector.connect(defaults));
+      refusal = null;
+      return connection;
+    } catch (SQLException e) {
+      if (String.valueOf(e.getSQLState()).startsWith("28")) {
+        int count = last == null ? 1 : last.count + 1;
+        refusal = new Refusal(e, count, owner.after(LOGIN_PAUSE.after(count)));
+      }
+      throw PoolerErrors.ofLogin(e);
+    }
+  }
+
+  private Session initialise(
+      Connection opened, DriverSocket socket, DataSourceConfig settings, boolean liftSocketTimeout)
+      throws SQLException {
+    Connection connection;
+    SessionInterceptor interceptor;
+    try {
+      // So that the init SQL is committed, and no rollback can take the set-up back.
+      if (!opened.getAutoCommit()) {
+        opened.setAutoCommit(true);
+      }
+      interceptor = admission.admit(opened);
+      connection = interceptor.wrap(opened);
+      if (liftSocketTimeout || settings.networkTimeoutMillis() > 0) {
+        connection.setNetworkTimeout(Runnable::run, settings.networkTimeoutMillis());
+      }
+      if (settings.readOnly() && !connection.isReadOnly()) {
+        connection.setReadOnly(true);
+      }
+      if (settings.isolation().isPresent()) {
+        connection.setTransactionIsolation(settings.isolation().getAsInt());
+      }
+      if (settings.catalog() != null) {
+        connection.setCatalog(settings.catalog());
+      }
+      if (settings.schema() != null) {
+        connection.setSchema(settings.schema());
+      }
+    } catch (PermitIssuer.Refusal noPermit) {
+      throw noPermit;
+    } catch (SQLException e) {
+      throw new SetUpException("A new connection refused its settings: " + e.getMessage(), e, e);
+    }
+    if (settings.connectionInitSql() != null) {
+      runInitSql(connection, settings.connectionInitSql());
+    }
+    return new Session(owner, Dialects.of(connection, socket), interceptor);
+  }
+
+  private static void runInitSql(Connection connection, String sql) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      statement.execute(sql);
+    } catch (SQLException e) {
+      // The message goes to the log, and servers quote the statement.
+      String message = LiteralMasker.mask(sql, String.valueOf(e.getMessage()));
+      throw new SetUpException("connectionInitSql failed: " + message, e, null);
+    }
+  }
+}

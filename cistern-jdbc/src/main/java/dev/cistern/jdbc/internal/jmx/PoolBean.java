@@ -1,0 +1,77 @@
+package dev.cistern.jdbc.internal.jmx;
+
+import dev.cistern.Holder;
+import dev.cistern.PoolStats;
+import dev.cistern.jdbc.CisternDataSource;
+import java.util.List;
+
+/** Forwards to the running data source. */
+record PoolBean(CisternDataSource source) implements PoolMXBean {
+  @Override
+  public int getIdleConnections() {
+    return source.stats().idle();
+  }
+
+  @Override
+  public int getActiveConnections() {
+    return source.stats().inUse();
+  }
+
+  @Override
+  public int getTotalConnections() {
+    PoolStats stats = source.stats();
+    return stats.idle() + stats.inUse();
+  }
+
+  @Override
+  public int getThreadsAwaitingConnection() {
+    return source.stats().waiting();
+  }
+
+  @Override
+  public List<HolderData> getHolders() {
+    return source.holders().stream().<HolderData>map(HolderBean::new).toList();
+  }
+
+  @Override
+  public void softEvictConnections() {
+    source.retireAll();
+  }
+
+  @Override
+  public void suspendPool() {
+    source.suspend();
+  }
+
+  @Override
+  public void resumePool() {
+    source.resume();
+  }
+
+  private record HolderBean(Holder holder) implements HolderData {
+    @Override
+    public String getThreadName() {
+      return holder.threadName();
+    }
+
+    @Override
+    public long getHeldMillis() {
+      return holder.heldFor().toMillis();
+    }
+
+    @Override
+    public String getActivity() {
+      return holder.activity();
+    }
+
+    @Override
+    public String getCallSite() {
+      return holder.callSite().map(Object::toString).orElse("");
+    }
+
+    @Override
+    public List<String> getStack() {
+      return holder.borrowStack().stream().map(Object::toString).toList();
+    }
+  }
+}

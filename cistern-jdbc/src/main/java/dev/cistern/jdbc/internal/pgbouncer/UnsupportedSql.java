@@ -1,0 +1,122 @@
+package dev.cistern.jdbc.internal.pgbouncer;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.cistern.internal.monitor.CallSites;
+import dev.cistern.jdbc.Pooler;
+import dev.cistern.jdbc.SessionReset;
+import dev.cistern.jdbc.internal.config.DataSourceConfig;
+import dev.cistern.jdbc.internal.driver.DriverConnector;
+import dev.cistern.jdbc.internal.sql.SessionChange;
+import dev.cistern.jdbc.internal.sql.SqlClassifier;
+import dev.cistern.jdbc.internal.sql.SqlEffects;
+import dev.cistern.jdbc.internal.sql.SqlSyntax;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Knows what cannot work where clients share server sessions, and what to use in its place. */
+final class UnsupportedSql {
+  private static final Logger LOG = LoggerFactory.getLogger(UnsupportedSql.class);
+  private static final int MAX_SITES = 1000;
+
+  private static final Map<SessionChange, String> ALTERNATIVES =
+      Map.of(
+          SessionChange.SETTING, "use SET LOCAL in a transaction, or ALTER ROLE ... SET",
+          SessionChange.ROLE, "use SET LOCAL ROLE in a transaction",
+          SessionChange.TEMP_OBJECT, "create it ON COMMIT DROP in a transaction",
+          SessionChange.SESSION_LOCK, "use pg_advisory_xact_lock in a transaction",
+          SessionChange.LISTEN, "listen on a direct URL",
+          SessionChange.HELD_CURSOR, "declare it without WITH HOLD, and read it in its transaction",
+          SessionChange.PREPARE, "use a PreparedStatement");
+
+  private final String poolName;
+  final Pooler mode;
+  private final boolean strict;
+  private final Set<String> sites = ConcurrentHashMap.newKeySet();
+
+  UnsupportedSql(DataSourceConfig settings) {
+    this.poolName = settings.poolName();
+    this.mode = settings.pooler();
+    this.strict = settings.strictPooler();
+  }
+
+  /** Refuses settings that the pool could apply only by changing a server session. */
+  void checkSettings(DataSourceConfig settings, DriverConnector connector) throws SQLException {
+    if (settings.schema() != null) {
+      throw refusal(
+          "schema would stay in a server session that other clients share. Remove it, and make it the role's default: ALTER ROLE ... SET search_path = ...");
+    }
+    checkOwnSql("connectionInitSql", settings.connectionInitSql());
+    checkOwnSql("connectionTestQuery", settings.connectionTestQuery());
+    if (settings.sessionReset() == SessionReset.ALWAYS) {
+      throw refusal(
+          "sessionReset=ALWAYS cannot work, since a reset may reach another server session than the borrower did. Remove it, and set strictPooler, or server_reset_query_always in PgBouncer.");
+    }
+    if ("always".equalsIgnoreCase(connector.property("readOnlyMode"))) {
+      throw refusal(
+          "readOnlyMode=always would leave server sessions read-only for other clients. Remove it; readOnly then applies to each transaction.");
+    }
+    if (mode == Pooler.STATEMENT && !settings.autoCommit()) {
+      throw noTransactions("autoCommit=false");
+    }
+  }
+
+  private void checkOwnSql(String setting, @Nullable String sql) throws SQLException {
+    SqlEffects effects =
+        sql == null ? SqlEffects.READ : SqlClassifier.of(SqlSyntax.POSTGRESQL).classify(sql);
+    if (!effects.isClean()) {
+      throw refusal(
+          "%s would change a server session that other clients share: %s. Remove it, and make settings the role's default: ALTER ROLE ... SET ..."
+              .formatted(setting, effects));
+    }
+  }
+
+  /** Warns of a borrower's SQL that cannot work, once for each call site; or refuses it. */
+  void check(SqlEffects sql) throws SQLException {
+    if (mode == Pooler.STATEMENT && sql.begins()) {
+      throw noTransactions("BEGIN");
+    }
+    if (sql.isClean() || sql.changes().stream().noneMatch(ALTERNATIVES::containsKey)) {
+      return;
+    }
+    String site = CallSites.caller().map(String::valueOf).orElse("an unknown place");
+    if (strict) {
+      throw refusal(describe(sql, site) + " It was not sent, because strictPooler is on.");
+    }
+    // Behind a framework, one site runs many statements.
+    if (sites.size() < MAX_SITES && sites.add(site + sql.changes())) {
+      LOG.warn("{}{} Set strictPooler to refuse such SQL.", prefix(), describe(sql, site));
+    }
+  }
+
+  private static String describe(SqlEffects sql, String site) {
+    return "the SQL at %s leaves %s in a server session, where this client may not find it again and others will. Instead, %s. Give migrations a direct URL."
+        .formatted(
+            site,
+            sql,
+            sql.changes().stream()
+                .filter(ALTERNATIVES::containsKey)
+                .map(ALTERNATIVES::get)
+                .collect(joining("; ")));
+  }
+
+  SQLException noTransactions(String what) {
+    return refusal(
+        what
+            + " needs a transaction, which the pooler does not allow in that mode. Do without, or run the pooler in transaction mode and set pooler=TRANSACTION.");
+  }
+
+  SQLException refusal(String problem) {
+    return new SQLFeatureNotSupportedException(prefix() + problem, "0A000");
+  }
+
+  private String prefix() {
+    return "Pool \"%s\": with pooler=%s, ".formatted(poolName, mode);
+  }
+}

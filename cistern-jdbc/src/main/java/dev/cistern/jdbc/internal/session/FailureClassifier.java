@@ -1,0 +1,251 @@
+package dev.cistern.jdbc.internal.session;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.cistern.Deadline;
+import dev.cistern.jdbc.CommitOutcomeUnknownException;
+import dev.cistern.jdbc.EvictionRule;
+import dev.cistern.jdbc.internal.dialect.Dialect;
+import dev.cistern.jdbc.internal.sql.SqlEffects;
+import java.net.SocketTimeoutException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLNonTransientException;
+import java.sql.SQLTimeoutException;
+import java.sql.Statement;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides what a failed or interrupted call means for the connection, the transaction and the
+ * borrower.
+ */
+public final class FailureClassifier {
+  private static final int MAX_CHAINED = 10;
+  private static final String MUST_ROLL_BACK = " The transaction can only be rolled back.";
+
+  private final Connection connection;
+  private final Dialect dialect;
+  private final SessionOwner owner;
+  private final SessionHealth health;
+  private final TransactionState transaction;
+  private final SessionCleaner cleaner;
+  private final SessionInterceptor interceptor;
+
+  FailureClassifier(
+      Dialect dialect,
+      SessionOwner owner,
+      SessionHealth health,
+      TransactionState transaction,
+      SessionCleaner cleaner,
+      SessionInterceptor interceptor) {
+    this.connection = dialect.connection();
+    this.dialect = dialect;
+    this.owner = owner;
+    this.health = health;
+    this.transaction = transaction;
+    this.cleaner = cleaner;
+    this.interceptor = interceptor;
+  }
+
+  /** Tells of a deadline that closed the connection during a call that must not throw. */
+  public SQLException cutOffEarlier() {
+    return timeout(CallKind.STATE, null);
+  }
+
+  /** Explains a call that returned after the pool had cancelled it, to close the connection. */
+  SQLException revoked(CallKind kind, boolean durable) {
+    return durable ? unknown(kind, SqlErrors.closed()) : SqlErrors.closed();
+  }
+
+  SQLException cutOff(
+      CallKind kind,
+      SqlEffects sql,
+      boolean durable,
+      long writesBefore,
+      @Nullable SQLException failure)
+      throws SQLException {
+    if (!health.isLost() && sql.movesTransaction()) {
+      transaction.catchUp(sql);
+    }
+    transaction.doom(false);
+    afterCancel(kind);
+    SQLException timeout = timeout(kind, failure);
+    // The server's error covers the statement that it stopped, and not those before it.
+    boolean undone =
+        failure != null
+            && (dialect.isLockTimeout(failure)
+                || (dialect.isCancellation(failure) && kind != CallKind.COMMIT))
+            && !mayCommitInParts(kind, sql);
+    boolean known = !durable || (undone && dialect.finishedWrites() == writesBefore);
+    return known ? timeout : unknown(kind, timeout);
+  }
+
+  /** Refuses later writes if they would wait for a commit that never comes. */
+  private void afterCancel(CallKind kind) {
+    if (kind.isWork
+        && kind != CallKind.FETCH
+        && !transaction.isManual()
+        && dialect.cancelLeftTransaction()) {
+      transaction.doom(true);
+    }
+  }
+
+  private static boolean mayCommitInParts(CallKind kind, SqlEffects sql) {
+    return kind == CallKind.BATCH || sql.commits() || sql.mayCommitInParts();
+  }
+
+  SQLException failedGuarded(
+      CallKind kind,
+      SqlEffects sql,
+      boolean durable,
+      @Nullable Statement running,
+      SQLException error)
+      throws SQLException {
+    if (sql.movesTransaction() && !isFatal(error)) {
+      if (sql.commits() || sql.commitsImplicitly()) {
+        owner.committed();
+      }
+      transaction.catchUp(sql);
+    }
+    return failed(kind, durable, running, error);
+  }
+
+  SQLException failed(
+      CallKind kind, boolean durable, @Nullable Statement running, SQLException error) {
+    boolean fatal = judge(error);
+    if (fatal && !transaction.isCommitting() && kind != CallKind.COMMIT && wasAbandoned(error)) {
+      owner.scheduler().execute(() -> health.cancel(running));
+    }
+    if (durable && fatal) {
+      return unknown(kind, error);
+    }
+    if (dialect.isCancellation(error)) {
+      afterCancel(kind);
+    }
+    if (durable && kind == CallKind.BATCH) {
+      owner.committed();
+    }
+    if (!health.isLost() && dialect.isRefusedWrite(error)) {
+      cleaner.refusedWrite();
+    }
+    return interceptor.explain(error);
+  }
+
+  /** Returns whether the driver gave up on a server that is still working on the statement. */
+  private static boolean wasAbandoned(SQLException error) {
+    return Thread.currentThread().isInterrupted()
+        || error.getCause() instanceof SocketTimeoutException;
+  }
+
+  private SQLException unknown(CallKind kind, SQLException cause) {
+    owner.committed();
+    return outcomeUnknown(kind, cause);
+  }
+
+  /** Explains a deadline that ended the reading of a write's result, such as its generated keys. */
+  public SQLException cutOffAfterWrite(SQLTimeoutException timeout) {
+    return transaction.isManual() ? timeout : outcomeUnknown(CallKind.FETCH, timeout);
+  }
+
+  /** Decides what an error means for the connection, and returns whether it has died. */
+  @CanIgnoreReturnValue
+  public boolean judge(SQLException error) {
+    boolean fatal = isFatal(error);
+    EvictionRule.Decision decision = overrule(error);
+    if (decision == EvictionRule.Decision.EVICT
+        || (fatal && decision == EvictionRule.Decision.DEFAULT)) {
+      boolean news = !health.isLost();
+      health.lose();
+      if (fatal && news && !Thread.currentThread().isInterrupted()) {
+        owner.connectionLost(health, error);
+      }
+    } else if (fatal || !dialect.isHarmless(error)) {
+      health.setSuspect(true);
+    }
+    if (dialect.endsTransaction(error)) {
+      transaction.abort();
+    } else if (dialect.fellOutOfTransaction(error)) {
+      transaction.abort();
+      transaction.doom(false);
+    }
+    if (dialect.isCancellation(error)) {
+      health.countCancel(-1);
+    }
+    return fatal;
+  }
+
+  private boolean isFatal(SQLException error) {
+    try {
+      return chain(error).anyMatch(dialect::isFatal) || health.isLost() || connection.isClosed();
+    } catch (SQLException e) {
+      return true;
+    }
+  }
+
+  private EvictionRule.Decision overrule(SQLException error) {
+    EvictionRule rule = owner.settings().evictionRule();
+    try {
+      if (rule != null) {
+        return chain(error)
+            .map(rule::decide)
+            .filter(decision -> decision != EvictionRule.Decision.DEFAULT)
+            .findFirst()
+            .orElse(EvictionRule.Decision.DEFAULT);
+      }
+    } catch (RuntimeException e) {
+      error.addSuppressed(e);
+    }
+    return EvictionRule.Decision.DEFAULT;
+  }
+
+  private static Stream<SQLException> chain(SQLException error) {
+    return Stream.iterate(error, Objects::nonNull, SQLException::getNextException)
+        .limit(MAX_CHAINED);
+  }
+
+  SQLException refused(CallKind kind) {
+    return SqlErrors.timedOut(
+        expiry("before " + kind.activity)
+            + ", so nothing was sent."
+            + (transaction.isDoomed() ? MUST_ROLL_BACK : ""),
+        null);
+  }
+
+  private SQLException timeout(CallKind kind, @Nullable Throwable cause) {
+    String outcome =
+        health.isLost()
+            ? " The connection was closed, which rolls back what is not committed."
+            : " The call was cancelled." + (transaction.isDoomed() ? MUST_ROLL_BACK : "");
+    return SqlErrors.timedOut(expiry("while " + kind.activity) + "." + outcome, cause);
+  }
+
+  SQLException doomed() {
+    String reason =
+        transaction.isAborted()
+            ? ": the database gave this transaction up after an error."
+            : ": a deadline stopped part of this transaction.";
+    return new SQLNonTransientException(owner.subject() + reason + MUST_ROLL_BACK, "25000");
+  }
+
+  private SQLException outcomeUnknown(CallKind kind, Throwable cause) {
+    return new CommitOutcomeUnknownException(
+        "%s: %s while %s, so the outcome is unknown. Check whether the change was applied before you repeat it."
+            .formatted(
+                owner.subject(),
+                cause instanceof SQLTimeoutException
+                    ? "the deadline expired"
+                    : "the connection was lost",
+                kind.activity),
+        cause);
+  }
+
+  private String expiry(String when) {
+    long timeout = owner.settings().statementTimeoutMillis();
+    String limit =
+        Deadline.current().isPresent() || timeout == 0
+            ? "the deadline"
+            : "the statementTimeout of " + timeout + " ms";
+    return owner.subject() + ": " + limit + " expired " + when;
+  }
+}

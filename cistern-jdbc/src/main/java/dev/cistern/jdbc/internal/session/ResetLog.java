@@ -1,0 +1,54 @@
+package dev.cistern.jdbc.internal.session;
+
+import dev.cistern.internal.monitor.CallSites;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.LongAdder;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Counts session resets, and says once for each place in the code what became of its changes, since
+ * an application may count on a setting or a temporary table outliving a borrow.
+ */
+public final class ResetLog {
+  private static final Logger LOG = LoggerFactory.getLogger(ResetLog.class);
+  private static final int MAX_SITES = 1000;
+
+  private final LongAdder count = new LongAdder();
+  private final Set<String> sites = ConcurrentHashMap.newKeySet();
+  private final AtomicBoolean warnedOfNoReset = new AtomicBoolean();
+
+  public long count() {
+    return count.sum();
+  }
+
+  void counted() {
+    count.increment();
+  }
+
+  void discarded(String subject, String site, String changes) {
+    // A migration tool counts on nothing that it leaves, and its user could not change that.
+    if (sites.size() < MAX_SITES
+        && !sites.contains(site)
+        && !CallSites.isMigrating()
+        && sites.add(site)) {
+      LOG.warn(
+          "{} reset a session on return, discarding what was done at {}: {}. To give every borrower that state, use connectionInitSql; to let it pass from one to the next, sessionReset=NEVER.",
+          subject,
+          site,
+          changes);
+    }
+  }
+
+  void kept(String subject, String site, String changes) {
+    if (warnedOfNoReset.compareAndSet(false, true)) {
+      LOG.warn(
+          "{} cannot reset sessions on this database, so the next borrower may see what was done at {}: {}. With sessionReset=ALWAYS each used connection is replaced instead.",
+          subject,
+          site,
+          changes);
+    }
+  }
+}

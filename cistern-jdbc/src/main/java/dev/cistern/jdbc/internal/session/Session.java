@@ -1,0 +1,300 @@
+package dev.cistern.jdbc.internal.session;
+
+import dev.cistern.Action;
+import dev.cistern.jdbc.SessionReset;
+import dev.cistern.jdbc.internal.config.DataSourceConfig;
+import dev.cistern.jdbc.internal.dialect.Dialect;
+import dev.cistern.jdbc.internal.sql.SqlClassifier;
+import dev.cistern.jdbc.internal.sql.SqlEffects;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLTransientConnectionException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One physical connection, across all its loans: it wires up the parts, and runs its life cycle.
+ *
+ * <p>It never refers to a lease or a handle, so that the pool notices when those are collected. Its
+ * plain fields belong to whoever is inside the {@link CallGate}, or has ended the loan and found
+ * the gate empty.
+ */
+public final class Session {
+  private static final Logger LOG = LoggerFactory.getLogger(Session.class);
+  private static final int LONGEST_REMEMBERED_SQL = 16_384;
+
+  private record Classified(String sql, SqlEffects effects) {}
+
+  public final CallGate gate = new CallGate();
+  public final Connection connection;
+  public final Dialect dialect;
+  public final SessionHealth health;
+  public final TransactionState transaction;
+  public final WatchdogTimer timer;
+  public final SessionCleaner cleaner;
+  public final FailureClassifier failures;
+  public final CallExecutor executor;
+  public final SessionInterceptor interceptor;
+
+  /** How long the server lets it idle. */
+  public final Duration idleLimit;
+
+  private final SessionOwner owner;
+  private final SqlClassifier classifier;
+  private final boolean requestBoundaries;
+  private Classified last = new Classified("", SqlEffects.READ);
+  private volatile @Nullable Action<SQLException> closeLeftovers;
+
+  /** Takes an initialised connection in auto-commit mode, and records its state. */
+  public Session(SessionOwner owner, Dialect dialect, SessionInterceptor interceptor)
+      throws SQLException {
+    DataSourceConfig settings = owner.settings();
+    this.owner = owner;
+    this.connection = dialect.connection();
+    this.dialect = dialect;
+    this.interceptor = interceptor;
+    interceptor.adjust(dialect);
+    classifier = SqlClassifier.of(dialect.syntax());
+    requestBoundaries = settings.requestBoundaries();
+    health =
+        new SessionHealth(
+            connection, dialect, owner.scheduler(), orElse(dialect::isWritable, true));
+    idleLimit =
+        orElse(dialect::idleLimit, Optional.<Duration>empty()).orElse(DataSourceConfig.NO_LIMIT);
+    boolean shared = interceptor.sharesServerSession();
+    boolean resettable =
+        !shared
+            && orElse(
+                () -> dialect.record(settings.connectionInitSql(), settings.autoCommit()), false);
+    SessionReset policy = shared ? SessionReset.NEVER : settings.sessionReset();
+    transaction = new TransactionState(connection, dialect);
+    timer = new WatchdogTimer(health, dialect, owner);
+    cleaner = new SessionCleaner(dialect, owner, health, transaction, timer, policy, resettable);
+    failures = new FailureClassifier(dialect, owner, health, transaction, cleaner, interceptor);
+    executor = new CallExecutor(dialect, owner, health, transaction, timer, failures, interceptor);
+    if (!settings.autoCommit()) {
+      transaction.setAutoCommit(false);
+    }
+    connection.clearWarnings();
+  }
+
+  /** Asks what a server that only speaks the dialect's protocol may not be able to answer. */
+  private <R> R orElse(SqlCall<R> question, R otherwise) throws SQLException {
+    try {
+      return question.call();
+    } catch (SQLException e) {
+      if (dialect.isFatal(e) || connection.isClosed()) {
+        throw e;
+      }
+      LOG.debug(
+          "{}: the server does not answer as expected: {}", owner.subject(), SqlErrors.kindOf(e));
+      return otherwise;
+    }
+  }
+
+  /** Starts a loan. */
+  public void lent() {
+    if (requestBoundaries) {
+      Quietly.attempt("begin a request", connection::beginRequest);
+    }
+  }
+
+  /** Judges SQL that is about to be prepared or sent, and notes what it will leave behind. */
+  @SuppressWarnings("ReferenceEquality") // Comparing the text would take as long as the look-up.
+  public SqlEffects classify(@Nullable String sql) {
+    Classified known = last;
+    SqlEffects effects = known.sql == sql ? known.effects : lookUp(sql);
+    if (!effects.isClean() || effects.controlsTransaction() || effects.asksReadOnly()) {
+      cleaner.noted(effects);
+    }
+    return effects;
+  }
+
+  private SqlEffects lookUp(@Nullable String sql) {
+    if (sql == null) {
+      return SqlEffects.READ; // For the driver to refuse.
+    }
+    SqlEffects effects = classifier.classify(sql);
+    if (sql.length() <= LONGEST_REMEMBERED_SQL) {
+      last = new Classified(sql, effects);
+    }
+    return effects;
+  }
+
+  /** Runs a borrower's call that may send a cancel, from inside the gate. */
+  public void cancelling(Action<SQLException> cancel) throws SQLException {
+    long stamp = gate.stamp();
+    boolean alone = gate.running() == 1;
+    health.countCancel(1);
+    cancel.run();
+    if (dialect.confirmsCancel() || (alone && gate.stamp() == stamp)) {
+      health.countCancel(-1);
+    }
+  }
+
+  /**
+   * Makes the connection fit for the next borrower, after a loan has ended with no call running.
+   *
+   * @param used whether the borrower called the driver at all
+   * @param closeChildren closes what the borrower left open; null if there is nothing
+   * @return whether it may be lent again
+   */
+  public boolean cleanUp(boolean used, @Nullable Action<SQLException> closeChildren)
+      throws SQLException {
+    if (health.isUnfit()) {
+      return false;
+    }
+    if (used) {
+      if (closeChildren != null || cleaner.hasWork()) {
+        if (cleaner.isUnfit()) {
+          return false;
+        }
+        timer.bounded(
+            () -> {
+              if (closeChildren != null) {
+                closeChildren.run();
+              }
+              cleaner.remove();
+            });
+      }
+      connection.clearWarnings();
+      timer.clear();
+    }
+    if (requestBoundaries) {
+      Quietly.attempt("end a request", connection::endRequest);
+    }
+    return !health.isLost();
+  }
+
+  /** Takes note of what {@link #cleanUp} threw. */
+  public void cleanUpFailed(Exception failure) {
+    LOG.debug(
+        "{} replaces a connection that it could not clean up: {}",
+        owner.subject(),
+        SqlErrors.kindOf(failure));
+    if (!health.isSevered() && failure instanceof SQLException sql && dialect.isFatal(sql)) {
+      owner.connectionLost(health, sql);
+    }
+  }
+
+  /** Returns whether it has to be validated before it is lent. */
+  public boolean isSuspect() {
+    return health.isSuspect() || dialect.hasUnreadInput();
+  }
+
+  public boolean validate() throws SQLException {
+    boolean valid = interceptor.validateLocally() || answers();
+    if (valid) {
+      health.setSuspect(false);
+    }
+    return valid;
+  }
+
+  private boolean answers() throws SQLException {
+    DataSourceConfig settings = owner.settings();
+    String query = settings.connectionTestQuery();
+    if (query == null) {
+      // Rounded up, so that the pool's own limit comes first.
+      return dialect.ping((int) Math.min(settings.validationTimeout().toSeconds(), 86_400) + 1);
+    }
+    try (Statement statement = connection.createStatement()) {
+      statement.execute(query);
+    }
+    if (!settings.autoCommit()) {
+      connection.rollback();
+    }
+    return true;
+  }
+
+  public String describe() {
+    if (gate.isBusy()) {
+      return transaction.isCommitting() ? "committing" : "running a query";
+    }
+    return transaction.isPending() ? "idle in transaction" : "idle";
+  }
+
+  /** Returns whether nobody can reach the connection except through a handle. */
+  public boolean isReclaimable() {
+    return !cleaner.isUnwrapped() && !gate.isBusy();
+  }
+
+  /** Takes the connection from whoever has it. Never blocks; {@link #stop} follows. */
+  public void revoke() {
+    gate.end(gate.generation());
+    // A running statement is cancelled first, which some drivers cannot do once they are closed.
+    if (!gate.isBusy()) {
+      health.sever();
+    }
+  }
+
+  /** Ends what is still running and rolls back, so that the connection can be closed. */
+  public void stop() {
+    timer.clear();
+    if (gate.isBusy() && !health.isLost()) {
+      health.lose(); // First, so that what returns because of the cancel is not taken for a result.
+      if (!transaction.isCommitting()) {
+        awaitCancel();
+      }
+      health.sever();
+    }
+    if (health.isSevered() && !dialect.closeSocket()) {
+      health.abortInDriver();
+    }
+    // Some drivers commit when they are closed.
+    Quietly.attempt(
+        "roll back before closing",
+        () -> {
+          if (!connection.isClosed() && (transaction.isPending() || !connection.getAutoCommit())) {
+            dialect.rollback();
+          }
+        });
+  }
+
+  private void awaitCancel() {
+    CountDownLatch sent = new CountDownLatch(1);
+    Statement statement = executor.running();
+    owner
+        .scheduler()
+        .execute(
+            () -> {
+              health.cancel(statement);
+              sent.countDown();
+            });
+    try {
+      if (!sent.await(3 * CallWatchdog.GRACE.toMillis(), TimeUnit.MILLISECONDS)) {
+        LOG.debug(
+            "{} closes a connection whose cancel request is still under way", owner.subject());
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Takes what closes the statements of a loan that has ended without a clean-up. */
+  public void closeIfRevived(Action<SQLException> closeChildren) {
+    if (dialect.storage() == Dialect.Storage.PRIVATE_MEMORY) {
+      closeLeftovers = closeChildren;
+    }
+  }
+
+  /** Puts a stopped session back into service, because its database would end with it. */
+  public void revive() throws SQLException {
+    if (gate.isBusy()) {
+      throw new SQLTransientConnectionException("The in-memory database's one connection is busy");
+    }
+    health.revive();
+    Action<SQLException> leftovers = closeLeftovers;
+    if (leftovers != null) {
+      closeLeftovers = null;
+      Quietly.attempt("close a borrower's statements", leftovers);
+    }
+    cleaner.forceReset();
+    cleaner.remove();
+  }
+}

@@ -1,0 +1,36 @@
+package dev.cistern.jdbc.internal.session;
+
+import dev.cistern.Deadline;
+import dev.cistern.internal.access.Deadlines;
+import dev.cistern.internal.util.Scheduler;
+import dev.cistern.jdbc.internal.config.DataSourceConfig;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** What a session needs of the pool that it belongs to. */
+public interface SessionOwner {
+  DataSourceConfig settings();
+
+  Scheduler scheduler();
+
+  /** Returns a deadline on the pool's clock. */
+  default Deadline after(long nanos) {
+    return Deadlines.after(nanos, scheduler());
+  }
+
+  /** Returns how messages begin, such as {@code Pool "orders"}. */
+  default String subject() {
+    return "Pool \"" + settings().poolName() + "\"";
+  }
+
+  /** A lent connection turned out dead or silent. Null stands for silent. */
+  void connectionLost(SessionHealth session, @Nullable SQLException error);
+
+  /** The server refused a write that the borrower had every right to make. */
+  void foundReadOnly(SessionHealth session);
+
+  /** A write became durable on this thread, or may have. */
+  void committed();
+
+  ResetLog resets();
+}

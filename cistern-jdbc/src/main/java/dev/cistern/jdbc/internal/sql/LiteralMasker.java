@@ -1,0 +1,61 @@
+package dev.cistern.jdbc.internal.sql;
+
+import static java.util.stream.Collectors.toCollection;
+
+import java.util.HashSet;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Takes the literals of some SQL out of a server's message about it. */
+public final class LiteralMasker {
+  private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_]+");
+  private static final Pattern UNBROKEN = Pattern.compile("[^\\s'\"`]+");
+  private static final int SHORTEST_FRAGMENT = 4;
+
+  private LiteralMasker() {}
+
+  /**
+   * Servers quote a statement in part, cut short or escaped, so this goes by words. A word of the
+   * SQL stays only if it stands outside quotes and comments by every database's rules.
+   */
+  public static String mask(String sql, String message) {
+    Set<String> bare = bareWords(sql, SqlSyntax.GENERIC);
+    for (SqlSyntax syntax : SqlSyntax.values()) {
+      bare.retainAll(bareWords(sql, syntax));
+    }
+    Set<String> secret = words(sql).collect(toCollection(HashSet::new));
+    secret.removeAll(bare);
+    return UNBROKEN
+        .matcher(message)
+        .replaceAll(
+            run ->
+                words(run.group()).anyMatch(word -> !bare.contains(word) && isPart(word, secret))
+                    ? "****"
+                    : Matcher.quoteReplacement(run.group()));
+  }
+
+  private static boolean isPart(String word, Set<String> secret) {
+    return secret.contains(word)
+        || (word.length() >= SHORTEST_FRAGMENT
+            && secret.stream().anyMatch(whole -> whole.contains(word)));
+  }
+
+  private static Set<String> bareWords(String sql, SqlSyntax syntax) {
+    Lexer lexer = new Lexer(sql, syntax, syntax == SqlSyntax.MYSQL);
+    Set<String> bare = new HashSet<>();
+    for (String token = lexer.next(); !token.equals(Lexer.END); token = lexer.next()) {
+      if (!token.startsWith("'") && !token.startsWith("\"")) {
+        words(token).forEach(bare::add);
+      }
+    }
+    return bare;
+  }
+
+  private static Stream<String> words(String text) {
+    return WORD.matcher(text.toLowerCase(Locale.ROOT)).results().map(MatchResult::group);
+  }
+}

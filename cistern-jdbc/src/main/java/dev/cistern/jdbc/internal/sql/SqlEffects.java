@@ -1,0 +1,224 @@
+package dev.cistern.jdbc.internal.sql;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+
+/** What some SQL may do. Immutable and small; it holds no literal, so it may be logged. */
+public final class SqlEffects {
+  /** What SQL does besides changing the session. */
+  enum Effect {
+    WRITE,
+    BEGIN,
+    COMMIT,
+    IMPLICIT_COMMIT,
+    ROLLBACK,
+    SAVEPOINT,
+    ASK_READ_ONLY,
+    IN_PARTS,
+    /** Holds a statement that is not a rollback. */
+    WORK;
+
+    @SuppressWarnings("EnumOrdinal") // The bits never leave this class.
+    int bit() {
+      return 1 << ordinal();
+    }
+  }
+
+  /** Past this many names of one kind, the change counts as opaque. */
+  static final int MAX_NAMES = 32;
+
+  /** The effects of a plain query. */
+  public static final SqlEffects READ = new Builder().add(Effect.WORK).build();
+
+  /** The effects of what cannot be seen, such as calls on the driver's own connection. */
+  public static final SqlEffects OPAQUE =
+      new Builder().add(Effect.WORK).add(Effect.IN_PARTS).add(SessionChange.OPAQUE).build();
+
+  private final int effects;
+  private final Map<SessionChange, Set<String>> changes;
+  private final boolean clean;
+
+  private SqlEffects(int effects, Map<SessionChange, Set<String>> changes) {
+    this.effects = effects;
+    this.changes = changes;
+    this.clean = changes.isEmpty();
+  }
+
+  /** Returns whether the session is as before once the transaction has ended. */
+  public boolean isClean() {
+    return clean;
+  }
+
+  public Set<SessionChange> changes() {
+    return changes.keySet();
+  }
+
+  public boolean has(SessionChange change) {
+    return changes.containsKey(change);
+  }
+
+  /** Returns the settings, pragmas or variables named, in lower case and without any "@". */
+  public Set<String> names(SessionChange change) {
+    return changes.getOrDefault(change, Set.of());
+  }
+
+  /**
+   * Returns false only if the text shows that no data changes. Drawing a sequence's next value is
+   * no change.
+   */
+  public boolean mayWrite() {
+    return does(Effect.WRITE);
+  }
+
+  public boolean begins() {
+    return does(Effect.BEGIN);
+  }
+
+  /** Returns whether it commits, prepares a transaction or sets auto-commit. */
+  public boolean commits() {
+    return does(Effect.COMMIT);
+  }
+
+  /** Returns whether the server commits the open transaction for it, as MySQL does for DDL. */
+  public boolean commitsImplicitly() {
+    return does(Effect.IMPLICIT_COMMIT);
+  }
+
+  /**
+   * Returns whether a part of it may be committed although it fails: it is a procedure, or goes on
+   * after a write on a database that commits each statement by itself.
+   */
+  public boolean mayCommitInParts() {
+    return does(Effect.IN_PARTS);
+  }
+
+  /** Returns whether it rolls back a whole transaction. */
+  public boolean rollsBack() {
+    return does(Effect.ROLLBACK);
+  }
+
+  /** Returns whether it is nothing but rollbacks, whole or to a savepoint. */
+  public boolean onlyRollsBack() {
+    return !does(Effect.WORK) && (rollsBack() || does(Effect.SAVEPOINT));
+  }
+
+  /** Returns whether it begins or ends a transaction, or uses a savepoint. */
+  public boolean controlsTransaction() {
+    return begins() || commits() || rollsBack() || does(Effect.SAVEPOINT);
+  }
+
+  /** Returns whether the transaction may be in another state afterwards. */
+  public boolean movesTransaction() {
+    return !clean || controlsTransaction() || commitsImplicitly();
+  }
+
+  /** Returns whether it makes a transaction or the session read-only. */
+  public boolean asksReadOnly() {
+    return does(Effect.ASK_READ_ONLY);
+  }
+
+  private boolean does(Effect effect) {
+    return (effects & effect.bit()) != 0;
+  }
+
+  /** Returns the effects of both; this very one if the other is clean and adds nothing. */
+  @SuppressWarnings("ReferenceEquality") // Only a short cut.
+  public SqlEffects merge(SqlEffects other) {
+    if (other == this || (other.clean && (effects | other.effects) == effects)) {
+      return this;
+    }
+    return new Builder().add(this).add(other).build();
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof SqlEffects that
+        && effects == that.effects
+        && changes.equals(that.changes);
+  }
+
+  @Override
+  public int hashCode() {
+    return 31 * effects + changes.hashCode();
+  }
+
+  /** Says what changes the session, such as "a setting (search_path), LISTEN". */
+  @Override
+  public String toString() {
+    return clean
+        ? "no change"
+        : changes.keySet().stream().map(this::describe).collect(Collectors.joining(", "));
+  }
+
+  private String describe(SessionChange change) {
+    Set<String> names = names(change);
+    return change.label() + (names.isEmpty() ? "" : " (" + String.join(", ", names) + ")");
+  }
+
+  /** Collects findings. */
+  static final class Builder {
+    private static final Set<SessionChange> NAMED =
+        EnumSet.of(SessionChange.SETTING, SessionChange.VARIABLE, SessionChange.PRAGMA);
+
+    private final Map<SessionChange, Set<String>> changes = new EnumMap<>(SessionChange.class);
+    private int effects;
+
+    @CanIgnoreReturnValue
+    Builder add(Effect effect) {
+      effects |= effect.bit();
+      return this;
+    }
+
+    @CanIgnoreReturnValue
+    Builder add(SessionChange change) {
+      changes.computeIfAbsent(change, kind -> NAMED.contains(kind) ? new TreeSet<>() : Set.of());
+      return change == SessionChange.OPAQUE ? add(Effect.WRITE) : this;
+    }
+
+    /** Adds a change to what is named. One whose name cannot be kept cannot be undone by name. */
+    @CanIgnoreReturnValue
+    Builder add(SessionChange change, String name) {
+      Set<String> names = add(change).changes.getOrDefault(change, Set.of());
+      if (!isPlain(name) || (names.size() >= MAX_NAMES && !names.contains(name))) {
+        return add(SessionChange.OPAQUE);
+      }
+      names.add(name);
+      return this;
+    }
+
+    @CanIgnoreReturnValue
+    Builder add(SqlEffects other) {
+      effects |= other.effects;
+      other.changes.forEach(
+          (change, names) -> {
+            add(change);
+            names.forEach(name -> add(change, name));
+          });
+      return this;
+    }
+
+    /** Plain names are safe in a log line and in the SQL that undoes the change. */
+    private static boolean isPlain(String name) {
+      return name.equals("time zone")
+          || (!name.isEmpty()
+              && name.length() <= 128
+              && name.chars().allMatch(c -> Character.isLetterOrDigit(c) || c == '_' || c == '.'));
+    }
+
+    SqlEffects build() {
+      if (changes.isEmpty()) {
+        return new SqlEffects(effects, Map.of());
+      }
+      Map<SessionChange, Set<String>> frozen = new EnumMap<>(SessionChange.class);
+      changes.forEach(
+          (change, names) -> frozen.put(change, Collections.unmodifiableSet(new TreeSet<>(names))));
+      return new SqlEffects(effects, Collections.unmodifiableMap(frozen));
+    }
+  }
+}
