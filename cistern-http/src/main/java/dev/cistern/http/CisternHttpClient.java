@@ -7,9 +7,21 @@ import dev.cistern.Monitored;
 import dev.cistern.PoolListener;
 import dev.cistern.PoolStats;
 import dev.cistern.Registration;
+import dev.cistern.http.internal.apache.ApacheAdapter;
+import dev.cistern.http.internal.call.CallTimeouts;
+import dev.cistern.http.internal.call.ClientConfig;
+import dev.cistern.http.internal.call.OpenCalls;
+import dev.cistern.http.internal.call.ResponseLeaks;
+import dev.cistern.http.internal.connection.RouteConnector;
+import dev.cistern.http.internal.connection.RoutePools;
+import dev.cistern.http.internal.exec.RequestExecutor;
+import dev.cistern.http.internal.jdk.JdkAdapter;
+import dev.cistern.http.internal.jdk.WebSockets;
 import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.util.Nanos;
 import dev.cistern.internal.util.Scheduler;
+import dev.cistern.internal.util.SettingChecks;
 import dev.cistern.internal.util.Stat;
 import java.io.IOException;
 import java.net.Authenticator;
@@ -56,30 +68,33 @@ import org.jspecify.annotations.Nullable;
  */
 public final class CisternHttpClient extends HttpClient implements Monitored, AutoCloseable {
   private static final AtomicInteger UNNAMED = new AtomicInteger();
-  private static final Duration DEFAULT_DEADLINE = Duration.ofSeconds(30);
+  private static final long DEFAULT_DEADLINE = 30 * Nanos.SECOND;
 
-  private final Settings settings;
-  private final PoolGroup group = new PoolGroup(Scheduler.system());
-  private final HostPools pools;
-  private final Dialer dialer;
-  private final Transport transport;
-  private final Leaks leaks;
-  private final Calls calls;
-  private final JdkCalls jdk;
-  private final ApacheView apache;
+  private static final SettingChecks CHECK = new SettingChecks("HTTP client");
+
+  private final ClientConfig config;
+  private final PoolGroup group;
+  private final RoutePools pools;
+  private final RouteConnector connector;
+  private final RequestExecutor executor;
+  private final ResponseLeaks leaks;
+  private final OpenCalls calls;
+  private final JdkAdapter jdk;
+  private final ApacheAdapter apache;
   private final WebSockets webSockets;
   private volatile Registration listing = () -> false;
 
-  private CisternHttpClient(Settings settings) {
-    this.settings = settings;
-    pools = new HostPools(settings, group);
-    dialer = new Dialer(settings);
-    transport = new Transport(settings, pools, dialer);
-    leaks = new Leaks(settings.name());
-    calls = new Calls(settings, this::release);
-    jdk = new JdkCalls(settings, transport, calls, leaks);
-    apache = new ApacheView(settings, settings.limits(), transport, calls, leaks);
-    webSockets = new WebSockets(settings, dialer);
+  private CisternHttpClient(ClientConfig config) {
+    this.config = config;
+    group = new PoolGroup(config.scheduler());
+    pools = new RoutePools(config, group);
+    connector = new RouteConnector(config);
+    executor = new RequestExecutor(config, pools, connector);
+    leaks = new ResponseLeaks(config, group.monitor());
+    calls = new OpenCalls(config, this::release);
+    jdk = new JdkAdapter(config, executor, calls, leaks);
+    apache = new ApacheAdapter(config, config.limits(), executor, calls, leaks);
+    webSockets = new WebSockets(config, connector);
   }
 
   /** Returns a builder with the defaults. */
@@ -127,9 +142,8 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
    * ChronoUnit.FOREVER.getDuration()} none.
    */
   public CloseableHttpClient apache(Duration deadline) {
-    Limits limits =
-        settings.limits().withDeadline(Times.nanos(Checks.positive("deadline", deadline)));
-    return new ApacheView(settings, limits, transport, calls, leaks);
+    CallTimeouts limits = config.limits().withDeadline(CHECK.positive("deadline", deadline));
+    return new ApacheAdapter(config, limits, executor, calls, leaks);
   }
 
   /** WebSockets are the JDK's own, with this client's proxies and trust, and outside its pools. */
@@ -140,37 +154,37 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
 
   @Override
   public Optional<CookieHandler> cookieHandler() {
-    return Optional.ofNullable(settings.cookies());
+    return Optional.ofNullable(config.cookies());
   }
 
   @Override
   public Optional<Duration> connectTimeout() {
-    return Optional.of(settings.connectTimeout());
+    return Optional.of(config.connectTimeout());
   }
 
   @Override
   public Redirect followRedirects() {
-    return settings.redirects();
+    return config.redirects();
   }
 
   @Override
   public Optional<ProxySelector> proxy() {
-    return Optional.of(settings.proxies());
+    return Optional.of(config.proxies());
   }
 
   @Override
   public SSLContext sslContext() {
-    return settings.sslContext();
+    return config.sslContext();
   }
 
   @Override
   public SSLParameters sslParameters() {
-    return dialer.parameters();
+    return connector.parameters();
   }
 
   @Override
   public Optional<Authenticator> authenticator() {
-    return Optional.ofNullable(settings.authenticator());
+    return Optional.ofNullable(config.authenticator());
   }
 
   @Override
@@ -180,22 +194,18 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
 
   @Override
   public Optional<Executor> executor() {
-    return Optional.ofNullable(settings.executor());
+    return Optional.ofNullable(config.executor());
   }
 
   @Override
   public String name() {
-    return settings.name();
+    return config.name();
   }
 
   /** Returns the counts of all hosts together. The cap is {@code maxTotal}. */
   @Override
   public PoolStats stats() {
-    return group
-        .counts()
-        .set(Stat.MAX_SIZE, settings.maxTotal())
-        .add(Stat.LEAKS, leaks.count())
-        .build();
+    return group.counts().set(Stat.MAX_SIZE, config.maxTotal()).build();
   }
 
   @Override
@@ -205,12 +215,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
 
   @Override
   public Registration addListener(PoolListener listener) {
-    Registration withPools = group.addListener(listener);
-    Registration withLeaks = leaks.addListener(listener);
-    return () -> {
-      withLeaks.cancel();
-      return withPools.cancel();
-    };
+    return group.addListener(listener);
   }
 
   /** Refuses new calls, and closes the client when the last one has ended. Does not wait. */
@@ -225,7 +230,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
 
   /** Waits for {@link #isTerminated}, and returns it. */
   public boolean awaitTermination(Duration duration) throws InterruptedException {
-    return calls.awaitTermination(Times.nanos(duration));
+    return calls.awaitTermination(Nanos.of(duration));
   }
 
   /** Returns whether the client was shut down and its last call has ended. */
@@ -241,9 +246,9 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
   @Override
   public void close() {
     calls.shutdown();
-    long deadline = settings.limits().deadline();
+    long deadline = config.limits().deadline();
     try {
-      calls.awaitAnswers(deadline == Times.FOREVER ? DEFAULT_DEADLINE.toNanos() : deadline);
+      calls.awaitAnswers(deadline == Nanos.FOREVER ? DEFAULT_DEADLINE : deadline);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
@@ -255,8 +260,8 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     return "CisternHttpClient[" + name() + "]";
   }
 
-  Settings settings() {
-    return settings;
+  ClientConfig config() {
+    return config;
   }
 
   int hostPools() {
@@ -266,26 +271,26 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
   private void release() {
     listing.cancel();
     pools.close();
-    dialer.close();
   }
 
   /**
    * Builds a {@link CisternHttpClient}. For any time, {@code ChronoUnit.FOREVER.getDuration()}
    * means no limit.
    */
-  public static final class Builder implements HttpClient.Builder, NewerBuilder {
+  public static final class Builder implements HttpClient.Builder, Jdk19Builder {
     private static final int DEFAULT_PER_HOST = 20;
     private static final int DEFAULT_TOTAL = 200;
 
     private @Nullable String name;
-    private Duration deadline = DEFAULT_DEADLINE;
+    private Scheduler scheduler = Scheduler.system();
+    private long deadline = DEFAULT_DEADLINE;
     private Duration connectTimeout = Duration.ofSeconds(2);
-    private @Nullable Duration readTimeout;
-    private Duration maxWait = Duration.ofSeconds(10);
+    private long readTimeout = CallTimeouts.UNSET;
+    private long maxWait = 10 * Nanos.SECOND;
     private int maxPerHost;
     private int maxTotal;
-    private Duration maxLifetime = Duration.ofMinutes(5);
-    private Duration idleTimeout = Duration.ofSeconds(50);
+    private long maxLifetime = 300 * Nanos.SECOND;
+    private long idleTimeout = 50 * Nanos.SECOND;
     private int retries = 2;
     private Redirect redirects = Redirect.NEVER;
     private Resolver resolver = InetAddress::getAllByName;
@@ -303,9 +308,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     /** Sets the name in messages and metrics. By default it is "http-" and a number. */
     @CanIgnoreReturnValue
     public Builder name(String value) {
-      if (Objects.requireNonNull(value, "name").isBlank()) {
-        throw new IllegalArgumentException("name is blank. Give a name, or leave it unset.");
-      }
+      CHECK.notBlank("name", value);
       name = value;
       return this;
     }
@@ -313,7 +316,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     /** Limits each call as a whole, unless its request has a timeout. By default 30 seconds. */
     @CanIgnoreReturnValue
     public Builder deadline(Duration value) {
-      deadline = Checks.positive("deadline", value);
+      deadline = CHECK.positive("deadline", value);
       return this;
     }
 
@@ -324,7 +327,8 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     @Override
     @CanIgnoreReturnValue
     public Builder connectTimeout(Duration value) {
-      connectTimeout = Checks.positive("connectTimeout", value);
+      CHECK.positive("connectTimeout", value);
+      connectTimeout = value;
       return this;
     }
 
@@ -334,21 +338,21 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
      */
     @CanIgnoreReturnValue
     public Builder readTimeout(Duration value) {
-      readTimeout = Checks.positive("readTimeout", value);
+      readTimeout = CHECK.positive("readTimeout", value);
       return this;
     }
 
     /** Limits the wait for a connection when a cap is reached. By default 10 seconds. */
     @CanIgnoreReturnValue
     public Builder maxWait(Duration value) {
-      maxWait = Checks.notNegative("maxWait", value);
+      maxWait = CHECK.notNegative("maxWait", value);
       return this;
     }
 
     /** Caps the connections to one scheme, host and port. By default 20, or maxTotal if less. */
     @CanIgnoreReturnValue
     public Builder maxPerHost(int value) {
-      maxPerHost = Checks.atLeast(1, "maxPerHost", value);
+      maxPerHost = CHECK.atLeast(1, "maxPerHost", value);
       return this;
     }
 
@@ -358,7 +362,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
      */
     @CanIgnoreReturnValue
     public Builder maxTotal(int value) {
-      maxTotal = Checks.atLeast(1, "maxTotal", value);
+      maxTotal = CHECK.atLeast(1, "maxTotal", value);
       return this;
     }
 
@@ -368,7 +372,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
      */
     @CanIgnoreReturnValue
     public Builder maxLifetime(Duration value) {
-      maxLifetime = Checks.positive("maxLifetime", value);
+      maxLifetime = CHECK.positive("maxLifetime", value);
       return this;
     }
 
@@ -378,7 +382,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
      */
     @CanIgnoreReturnValue
     public Builder idleTimeout(Duration value) {
-      idleTimeout = Checks.positive("idleTimeout", value);
+      idleTimeout = CHECK.positive("idleTimeout", value);
       return this;
     }
 
@@ -388,7 +392,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
      */
     @CanIgnoreReturnValue
     public Builder retries(int value) {
-      retries = Checks.atLeast(0, "retries", value);
+      retries = CHECK.atLeast(0, "retries", value);
       return this;
     }
 
@@ -434,7 +438,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     @Override
     @CanIgnoreReturnValue
     public Builder sslParameters(SSLParameters parameters) {
-      sslParameters = Dialer.copy(parameters);
+      sslParameters = RouteConnector.copy(parameters);
       return this;
     }
 
@@ -488,6 +492,12 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
       return this;
     }
 
+    @CanIgnoreReturnValue
+    Builder scheduler(Scheduler value) {
+      scheduler = value;
+      return this;
+    }
+
     /**
      * Returns the client, which has no connection yet.
      *
@@ -503,17 +513,13 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
             "maxPerHost is %d but maxTotal is %d. Lower maxPerHost to %2$d or less, or raise maxTotal."
                 .formatted(perHost, total));
       }
-      Limits limits =
-          new Limits(
-              Times.nanos(deadline),
-              Times.nanos(maxWait),
-              Times.nanos(connectTimeout),
-              readTimeout == null ? Limits.UNSET : Times.nanos(readTimeout));
+      ProxySelector selector = proxies != null ? proxies : Proxies.fromEnvironment();
       CisternHttpClient client =
           new CisternHttpClient(
-              new Settings(
+              new ClientConfig(
                   name != null ? name : "http-" + UNNAMED.incrementAndGet(),
-                  limits,
+                  scheduler,
+                  new CallTimeouts(deadline, maxWait, Nanos.of(connectTimeout), readTimeout),
                   connectTimeout,
                   perHost,
                   total,
@@ -522,7 +528,9 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
                   retries,
                   redirects,
                   resolver,
-                  proxies != null ? proxies : Proxies.fromEnvironment(),
+                  selector,
+                  selector instanceof Proxies own ? own.rules() : null,
+                  selector instanceof Proxies own ? own.authenticator() : null,
                   sslContext != null ? sslContext : TrustedRoots.defaultContext(),
                   sslParameters,
                   authenticator,

@@ -2,7 +2,7 @@ package dev.cistern.http;
 
 /** What a call is doing. A timeout's message names it. More phases may be added. */
 public enum Phase {
-  /** Waiting for a place in the host's pool. */
+  /** Waiting for a connection from the host's pool. */
   POOL_WAIT("pool wait"),
   /** Resolving the name of the server, or of the proxy. */
   DNS("DNS lookup"),
@@ -10,7 +10,7 @@ public enum Phase {
   CONNECT("TCP connect"),
   /** Waiting for the proxy's answer to CONNECT. */
   TUNNEL("proxy tunnel"),
-  /** Shaking hands. */
+  /** The TLS handshake. */
   TLS("TLS handshake"),
   /** Sending the request and its body. */
   UPLOAD("request upload"),

@@ -1,9 +1,11 @@
 package dev.cistern.http;
 
-import dev.cistern.http.proxy.ProxyRules;
-import dev.cistern.http.proxy.ProxyUrl;
+import dev.cistern.http.internal.call.Origin;
+import dev.cistern.http.internal.proxy.ProxyRules;
+import dev.cistern.http.internal.proxy.ProxyUrl;
 import java.io.IOException;
 import java.net.Authenticator;
+import java.net.Authenticator.RequestorType;
 import java.net.InetSocketAddress;
 import java.net.PasswordAuthentication;
 import java.net.Proxy;
@@ -104,8 +106,8 @@ public final class Proxies extends ProxySelector {
   @Override
   public void connectFailed(URI uri, SocketAddress address, IOException failure) {}
 
-  @Nullable ProxyUrl proxyFor(Origin origin) {
-    return rules.choose(origin.secure(), origin.host(), origin.port()).proxy();
+  ProxyRules rules() {
+    return rules;
   }
 
   private ProxyRules.Choice choose(URI uri) {

@@ -1,7 +1,7 @@
 package dev.cistern.http;
 
-import dev.cistern.http.trust.ExplainingTrustManager;
-import dev.cistern.http.trust.RootFiles;
+import dev.cistern.http.internal.tls.CertificateFiles;
+import dev.cistern.http.internal.tls.ExplainingTrustManager;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -60,7 +60,7 @@ public final class TrustedRoots {
   }
 
   static X509ExtendedTrustManager trustManager(Map<String, String> env, Path... paths) {
-    Set<Certificate> roots = RootFiles.read(env, paths);
+    Set<Certificate> roots = CertificateFiles.read(env, paths);
     try {
       X509ExtendedTrustManager system = trusting(null);
       if (roots.isEmpty()) {

@@ -34,7 +34,7 @@ class ClientTest extends HttpTest {
     assertThat(client.cookieHandler()).isEmpty();
     assertThat(client.version()).isEqualTo(HttpClient.Version.HTTP_1_1);
     assertThat(client.proxy()).containsInstanceOf(Proxies.class);
-    assertThat(client.settings().maxPerHost()).isEqualTo(20);
+    assertThat(client.config().maxPerHost()).isEqualTo(20);
     assertThat(client.stats().maxSize()).isEqualTo(200);
   }
 
@@ -42,16 +42,16 @@ class ClientTest extends HttpTest {
   void aBadSettingIsRefusedWithItsNameValueAndFix() {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> builder().deadline(Duration.ZERO))
-        .withMessageStartingWith("deadline is PT0S. Set it above zero");
+        .withMessageStartingWith("HTTP client: deadline is 0 ms. Set it above zero");
     assertThatIllegalArgumentException()
         .isThrownBy(() -> builder().maxWait(ofSeconds(-1)))
-        .withMessage("maxWait is PT-1S. Set it to zero or more.");
+        .withMessageStartingWith("HTTP client: maxWait is -1.0 s. Set it to zero or more");
     assertThatIllegalArgumentException()
         .isThrownBy(() -> builder().retries(-1))
-        .withMessage("retries is -1. Set it to 0 or more.");
+        .withMessage("HTTP client: retries is -1. Set it to 0 or more.");
     assertThatIllegalArgumentException()
         .isThrownBy(() -> builder().name(" "))
-        .withMessageStartingWith("name is blank");
+        .withMessageStartingWith("HTTP client: name is blank");
     assertThatIllegalArgumentException()
         .isThrownBy(() -> builder().maxPerHost(5).maxTotal(4).build())
         .withMessage(

@@ -51,7 +51,7 @@ class LeakTest extends HttpTest {
             });
 
     assertThat(log)
-        .contains("has a leak", "LeakTest.forget(LeakTest.java:")
+        .contains("dev.cistern.Leaks", "has a likely leak", "LeakTest.forget(LeakTest.java:")
         .doesNotContain("hunter2");
     assertThat(leaks).hasSize(1);
     assertThat(leaks.get(0).holder().callSite().orElseThrow().getMethodName()).isEqualTo("forget");

@@ -8,7 +8,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cistern.testbed.http.Nginx;
 import dev.cistern.testbed.http.Peer;
-import dev.cistern.testbed.http.Received;
 import dev.cistern.testbed.http.ScriptedServer;
 import java.io.InputStream;
 import java.net.URI;
@@ -132,33 +131,6 @@ class PoolingTest extends HttpTest {
     assertThat(calls)
         .allSatisfy(
             call -> assertThatThrownBy(call::get).hasCauseInstanceOf(HttpTimeoutException.class));
-  }
-
-  @Test
-  void anIdleConnectionIsClosedAndItsPoolDisappears() throws Exception {
-    ScriptedServer server = answering(request -> OK);
-    CisternHttpClient client = client(builder().idleTimeout(ofMillis(100)));
-    text(client, server.uri("/"));
-
-    eventually(() -> server.open() == 0 && client.hostPools() == 0);
-    assertThat(text(client, server.uri("/"))).isEqualTo("ok");
-    assertThat(client.stats().borrows()).isEqualTo(2);
-  }
-
-  @Test
-  void aConnectionIsNotUsedPastTheServersKeepAliveHint() throws Exception {
-    ScriptedServer server =
-        answering(
-            request ->
-                response(200, "ok", "Keep-Alive: max=5, timeout=" + request.target().substring(1)));
-    CisternHttpClient client = client();
-    text(client, server.uri("/60"));
-    text(client, server.uri("/1"));
-    Thread.sleep(800);
-    text(client, server.uri("/1"));
-
-    assertThat(server.requests()).extracting(Received::connection).containsExactly(1, 1, 2);
-    eventually(() -> server.open() == 0);
   }
 
   @Test

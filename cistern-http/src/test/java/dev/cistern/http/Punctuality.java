@@ -13,7 +13,7 @@ import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 
 /**
  * Checks that a timeout comes within 100 ms of its time. A busy machine can delay any one attempt,
- * so a late one is outvoted by further punctual ones. None may be early, or late by seconds.
+ * so most attempts must be punctual, not all. None may be early, or late by seconds.
  */
 final class Punctuality {
   private static final int MAX_MISSES = 12;

@@ -5,6 +5,8 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.cistern.http.internal.exec.RetryPolicy;
+import dev.cistern.internal.util.Nanos;
 import dev.cistern.testbed.http.Received;
 import dev.cistern.testbed.http.ScriptedServer;
 import java.io.ByteArrayInputStream;
@@ -137,17 +139,6 @@ class RetryTest extends HttpTest {
   }
 
   @Test
-  void retryAfterIsWaitedOut() throws Exception {
-    AtomicInteger count = new AtomicInteger();
-    ScriptedServer server =
-        answering(
-            request -> count.incrementAndGet() == 1 ? response(429, "", "Retry-After: 1") : OK);
-
-    assertThat(text(client(timingPauses()), server.uri("/"))).isEqualTo("ok");
-    assertThat(pauses).singleElement().matches(pause -> pause.toMillis() >= 1000);
-  }
-
-  @Test
   void aRetryAfterBeyondTheDeadlineGivesTheResponseAtOnce() throws Exception {
     ScriptedServer server = answering(request -> response(503, "", "Retry-After: 30"));
 
@@ -184,9 +175,9 @@ class RetryTest extends HttpTest {
                     "Mon, 31 Dec 2029 00:00:00 GMT",
                     "-1",
                     "soon")
-                .map(value -> Retries.retryAfter(value, now)))
+                .map(value -> RetryPolicy.retryAfter(value, now)))
         .containsExactly(7_000_000_000L, 9_000_000_000L, 0L, 0L, 0L);
-    assertThat(Retries.retryAfter("9".repeat(30), now)).isEqualTo(Times.FOREVER);
+    assertThat(RetryPolicy.retryAfter("9".repeat(30), now)).isEqualTo(Nanos.FOREVER);
   }
 
   @ParameterizedTest
@@ -194,7 +185,7 @@ class RetryTest extends HttpTest {
   void theBackOffDoublesUpToACeilingAndIsJittered(int retries, long ceiling) {
     LongSummaryStatistics millis =
         LongStream.range(0, 1000)
-            .map(i -> Retries.backOff(retries) / 1_000_000)
+            .map(i -> RetryPolicy.backOff(retries) / 1_000_000)
             .summaryStatistics();
 
     assertThat(millis.getMin()).isBetween(ceiling / 4, ceiling / 2);

@@ -13,6 +13,8 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.cistern.Deadline;
 import dev.cistern.PoolListener;
+import dev.cistern.http.internal.call.CallTimeouts;
+import dev.cistern.internal.util.Nanos;
 import dev.cistern.testbed.http.FullBacklog;
 import dev.cistern.testbed.http.Peer;
 import dev.cistern.testbed.http.Received;
@@ -47,13 +49,13 @@ class TimeLimitsTest extends HttpTest {
 
   @Test
   void everyLimitIsFiniteByDefault() {
-    Limits limits = client(CisternHttpClient.newBuilder()).settings().limits();
+    CallTimeouts limits = client(CisternHttpClient.newBuilder()).config().limits();
 
     assertThat(
             Stream.of(limits.deadline(), limits.connect(), limits.silence(), limits.maxWait())
                 .map(Duration::ofNanos))
         .containsExactly(ofSeconds(30), ofSeconds(2), ofSeconds(30), ofSeconds(10));
-    assertThat(limits.withDeadline(Times.FOREVER).silence()).isEqualTo(ofSeconds(30).toNanos());
+    assertThat(limits.withDeadline(Nanos.FOREVER).silence()).isEqualTo(ofSeconds(30).toNanos());
     assertThat(limits.withDeadline(ofMinutes(5).toNanos()).silence())
         .isEqualTo(ofMinutes(5).toNanos());
   }

@@ -1,0 +1,88 @@
+package dev.cistern.http.internal.connection;
+
+import dev.cistern.http.internal.call.CallProgress;
+import dev.cistern.http.internal.call.Carrier;
+import dev.cistern.http.internal.http1.Http1Connection;
+import dev.cistern.http.internal.socket.DeadlineSocket;
+import dev.cistern.internal.util.Scheduler;
+import java.io.IOException;
+import java.net.SocketException;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a route's pool lends. It starts unconnected, and its first borrower connects it, under that
+ * caller's own deadline and with that caller's own error.
+ */
+public final class PooledConnection implements Carrier {
+  private volatile @Nullable DeadlineSocket socket;
+  private volatile @Nullable CallProgress progress;
+  private volatile boolean closed;
+  private @Nullable Http1Connection http1;
+
+  /** Closes any earlier socket, and returns a new one. */
+  DeadlineSocket newSocket(Scheduler clock) throws IOException {
+    closeSocket();
+    DeadlineSocket next = new DeadlineSocket(clock);
+    socket = next;
+    if (closed) {
+      next.close();
+      throw new SocketException("Socket closed");
+    }
+    return next;
+  }
+
+  void connected(Http1Connection ready) {
+    http1 = ready;
+  }
+
+  public boolean isConnected() {
+    return http1 != null;
+  }
+
+  public Http1Connection http1() {
+    return Objects.requireNonNull(http1);
+  }
+
+  @Override
+  public void assign(@Nullable CallProgress call) {
+    progress = call;
+    if (call == null && http1 != null) {
+      http1.markIdle();
+    }
+  }
+
+  @Override
+  public void limit(long expiry, long silence) {
+    DeadlineSocket current = socket;
+    if (current != null) {
+      current.limit(expiry, silence);
+    }
+  }
+
+  public @Nullable CallProgress progress() {
+    return progress;
+  }
+
+  /** Returns whether a request may be written, and closes the socket if not. */
+  boolean isUsable() {
+    if (!closed && http1 != null && !http1.isReusable()) {
+      close();
+    }
+    return !closed;
+  }
+
+  /** Sends no TLS close_notify, which could wait behind a stuck write. */
+  @Override
+  public void close() {
+    closed = true;
+    closeSocket();
+  }
+
+  private void closeSocket() {
+    DeadlineSocket current = socket;
+    if (current != null) {
+      current.close();
+    }
+  }
+}

@@ -1,0 +1,216 @@
+package dev.cistern.http.internal.connection;
+
+import dev.cistern.http.Phase;
+import dev.cistern.http.ProxyException;
+import dev.cistern.http.internal.call.ClientConfig;
+import dev.cistern.http.internal.call.Headers;
+import dev.cistern.http.internal.call.HttpCall;
+import dev.cistern.http.internal.call.IoFailures;
+import dev.cistern.http.internal.call.Origin;
+import dev.cistern.http.internal.call.Route;
+import dev.cistern.http.internal.http1.Http1Codec;
+import dev.cistern.http.internal.http1.Http1Connection;
+import dev.cistern.http.internal.proxy.ProxyUrl;
+import dev.cistern.http.internal.socket.DeadlineSocket;
+import dev.cistern.http.internal.socket.HostNames;
+import dev.cistern.http.internal.socket.StreamSocket;
+import dev.cistern.http.internal.socket.TlsRecordInput;
+import dev.cistern.http.internal.tls.ExplainingTrustManager;
+import dev.cistern.internal.util.Nanos;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.net.Socket;
+import java.security.cert.X509Certificate;
+import java.util.List;
+import java.util.function.Consumer;
+import javax.net.ssl.SNIHostName;
+import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLHandshakeException;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
+import org.apache.hc.client5.http.ssl.DefaultHostnameVerifier;
+import org.apache.hc.core5.http.ClassicHttpRequest;
+import org.apache.hc.core5.http.ClassicHttpResponse;
+import org.apache.hc.core5.http.HttpResponse;
+import org.apache.hc.core5.http.message.BasicClassicHttpRequest;
+import org.jspecify.annotations.Nullable;
+
+/** Connects along a route: DNS, TCP, the proxy's tunnel and TLS. */
+public final class RouteConnector {
+  /** An address gets at least this long, however many others there are. */
+  private static final long MIN_SHARE = 250 * Nanos.MILLI;
+
+  private final ClientConfig config;
+  private final DnsLookups lookups;
+
+  public RouteConnector(ClientConfig config) {
+    this.config = config;
+    this.lookups = new DnsLookups(config);
+  }
+
+  /** If the proxy refuses the tunnel, its answer goes to {@code onRefusal} before the throw. */
+  public void connect(
+      HttpCall call, PooledConnection connection, Route route, Consumer<HttpResponse> onRefusal)
+      throws IOException {
+    Origin origin = route.origin();
+    ProxyUrl proxy = route.proxy();
+    DeadlineSocket tcp =
+        proxy == null
+            ? connectTcp(call, connection, origin.host(), origin.port())
+            : connectTcp(call, connection, proxy.host(), proxy.port());
+    // Each silence is limited rather than the whole, since a cold JVM's own part can take seconds.
+    tcp.limit(call.expiry(), Math.min(call.limits().connect(), call.limits().silence()));
+    Socket socket = tcp.asSocket();
+    if (proxy != null && proxy.tls()) {
+      socket = secure(call, socket, proxy.host(), proxy.port());
+    }
+    if (origin.secure()) {
+      if (proxy != null) {
+        tunnel(call, socket, route, proxy, onRefusal);
+      }
+      SSLSocket secured = secure(call, socket, origin.host(), origin.port());
+      connection.connected(
+          new Http1Connection(tcp, secured, secured.getSession(), call.scheduler()));
+    } else {
+      connection.connected(new Http1Connection(tcp, socket, null, call.scheduler()));
+    }
+    tcp.limit(call.expiry(), call.limits().silence());
+  }
+
+  /** Returns the parameters for a new connection: the caller's, with names always verified. */
+  public SSLParameters parameters() {
+    SSLParameters given = config.sslParameters();
+    SSLParameters parameters =
+        given == null ? config.sslContext().getDefaultSSLParameters() : copy(given);
+    parameters.setEndpointIdentificationAlgorithm("HTTPS");
+    parameters.setApplicationProtocols(new String[] {"http/1.1"});
+    return parameters;
+  }
+
+  public static SSLParameters copy(SSLParameters from) {
+    SSLParameters copy = new SSLParameters(from.getCipherSuites(), from.getProtocols());
+    copy.setAlgorithmConstraints(from.getAlgorithmConstraints());
+    copy.setServerNames(from.getServerNames());
+    copy.setUseCipherSuitesOrder(from.getUseCipherSuitesOrder());
+    copy.setMaximumPacketSize(from.getMaximumPacketSize());
+    return copy;
+  }
+
+  /**
+   * Tries each address in turn, and splits the time so that a dead one leaves some for the rest.
+   */
+  private DeadlineSocket connectTcp(
+      HttpCall call, PooledConnection connection, String host, int port) throws IOException {
+    List<InetAddress> addresses = lookups.resolve(call, host);
+    call.progress().enter(Phase.CONNECT);
+    long end = call.scheduler().nanoTime() + Math.min(call.limits().connect(), call.remaining());
+    for (int i = 0; ; i++) {
+      long now = call.scheduler().nanoTime();
+      long left = end - now;
+      long share = Math.min(left, Math.max(MIN_SHARE, left / (addresses.size() - i)));
+      DeadlineSocket tcp = connection.newSocket(call.scheduler());
+      tcp.limit(now + share, share);
+      try {
+        tcp.connect(new InetSocketAddress(addresses.get(i), port), config.localAddress());
+        return tcp;
+      } catch (IOException e) {
+        if (i + 1 == addresses.size()
+            || end - call.scheduler().nanoTime() <= 0
+            || Thread.currentThread().isInterrupted()) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  private static void tunnel(
+      HttpCall call, Socket socket, Route route, ProxyUrl proxy, Consumer<HttpResponse> onRefusal)
+      throws IOException {
+    call.progress().enter(Phase.TUNNEL);
+    String target = route.origin().hostAndPort();
+    ClassicHttpRequest connect = new BasicClassicHttpRequest("CONNECT", null, null, target);
+    connect.addHeader("Host", target);
+    connect.addHeader("User-Agent", Headers.USER_AGENT);
+    if (route.proxyLogin() != null) {
+      connect.addHeader(Headers.PROXY_AUTHORIZATION, route.proxyLogin());
+    }
+    Http1Codec codec = new Http1Codec(socket);
+    codec.writeHead(connect);
+    codec.flush();
+    ClassicHttpResponse answer = codec.readHead(false);
+    int status = answer.getCode();
+    if (status >= 300) {
+      onRefusal.accept(answer);
+      throw new ProxyException(
+          "The proxy %s refused a tunnel to %s with %d %s. %s"
+              .formatted(proxy, target, status, answer.getReasonPhrase(), advice(status, route)),
+          proxy.toString(),
+          status);
+    }
+    if (codec.hasUnreadInput()) {
+      throw new ProtocolException("the proxy sent data of its own into the tunnel");
+    }
+  }
+
+  private static String advice(int status, Route route) {
+    if (status == 407 || status == 401) {
+      return route.proxyLogin() == null
+          ? "It wants a login: put user:password@ in the proxy's URL, or set an authenticator."
+          : "It did not accept the login: check the user and password. Only Basic is supported.";
+    }
+    return status >= 500
+        ? "It probably cannot reach the server."
+        : "Have the proxy allow that host and port, or list the host in no_proxy.";
+  }
+
+  private SSLSocket secure(HttpCall call, Socket socket, String host, int port) throws IOException {
+    call.progress().enter(Phase.TLS);
+    String name = HostNames.undotted(host);
+    TlsRecordInput records = new TlsRecordInput(socket.getInputStream());
+    Socket under = new StreamSocket(socket, records, socket.getOutputStream(), socket);
+    SSLSocket secured =
+        (SSLSocket) config.sslContext().getSocketFactory().createSocket(under, name, port, true);
+    SSLParameters parameters = parameters();
+    SNIHostName serverName = serverName(name);
+    if (parameters.getServerNames() == null && serverName != null) {
+      parameters.setServerNames(List.of(serverName));
+    }
+    secured.setSSLParameters(parameters);
+    try {
+      secured.startHandshake();
+    } catch (SSLHandshakeException e) {
+      if (ExplainingTrustManager.isUntrusted(e)
+          && !IoFailures.has(e, ExplainingTrustManager.UntrustedIssuer.class)) {
+        // Only a trust manager sees a chain that it refuses, so the issuer is not known here.
+        throw IoFailures.reworded(
+            e,
+            ("%s. The application's own SSLContext does not trust the chain's issuer, which"
+                    + " `cistern probe %s` names. If you trust it, add its certificate to that"
+                    + " context's roots, or use TrustedRoots.systemPlus(path).")
+                .formatted(e.getMessage(), new Origin(true, host, port)));
+      }
+      throw e;
+    } catch (SSLException e) {
+      if (records.isPlaintext()) {
+        throw IoFailures.reworded(
+            e, "port " + port + " does not speak TLS. Check the port, or use http:// for it");
+      }
+      throw e;
+    }
+    // The JDK leaves the name to the trust manager, and a caller's own may not look at it.
+    new DefaultHostnameVerifier()
+        .verify(name, (X509Certificate) secured.getSession().getPeerCertificates()[0]);
+    return secured;
+  }
+
+  /** The JDK by itself sends no name that lacks a dot. */
+  private static @Nullable SNIHostName serverName(String host) {
+    try {
+      return HostNames.parse(host) == null ? new SNIHostName(host) : null;
+    } catch (IllegalArgumentException notAllowedInTls) {
+      return null;
+    }
+  }
+}

@@ -1,0 +1,104 @@
+package dev.cistern.http.internal.exec;
+
+import dev.cistern.http.internal.call.HttpCall;
+import dev.cistern.http.internal.call.Origin;
+import dev.cistern.http.internal.call.Request;
+import dev.cistern.http.internal.call.Response;
+import java.net.ProtocolException;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.net.http.HttpClient.Redirect;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.apache.hc.core5.http.Header;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a redirect into the next request. */
+final class RedirectPolicy {
+  static final int MAX = 20;
+
+  private static final Set<Integer> STATUSES = Set.of(301, 302, 303, 307, 308);
+
+  /**
+   * All that another origin gets of the caller's headers: those that say what is sent and wanted.
+   * Any other could be a credential, whatever its name.
+   */
+  private static final Set<String> HARMLESS =
+      Set.of(
+          "accept",
+          "accept-encoding",
+          "accept-language",
+          "content-encoding",
+          "content-type",
+          "range",
+          "user-agent");
+
+  private static final Pattern ILLEGAL =
+      Pattern.compile("[^!-~]|[\"<>\\\\^`{|}]|%(?!\\p{XDigit}{2})");
+  private static final Pattern ABOVE_ROOT = Pattern.compile("^(\\w+://[^/?#]*)(?:/\\.\\.(?=/))++");
+
+  private RedirectPolicy() {}
+
+  /** Returns the request to send next, or null if the response is the caller's. */
+  static @Nullable Request next(HttpCall call, Request request, Response response, Redirect policy)
+      throws ProtocolException {
+    int status = response.status();
+    if (policy == Redirect.NEVER || !STATUSES.contains(status)) {
+      return null;
+    }
+    Header location = response.head().getFirstHeader("Location");
+    if (location == null) {
+      return null;
+    }
+    URI uri;
+    Origin origin;
+    try {
+      uri = resolve(request.uri(), location.getValue());
+      origin = Origin.of(uri);
+    } catch (URISyntaxException | IllegalArgumentException e) {
+      // Without the cause, which would show a URL that may hold a token.
+      throw new ProtocolException("the Location of a " + status + " is not an http or https URL");
+    }
+    String method = request.method();
+    boolean becomesGet =
+        status == 303 ? !method.equals("HEAD") : status < 303 && method.equals("POST");
+    boolean downgrade = request.origin().secure() && !origin.secure();
+    if ((downgrade && policy == Redirect.NORMAL) || (!becomesGet && !request.isRepeatable())) {
+      return null;
+    }
+    if (call.redirects() >= MAX) {
+      throw new ProtocolException("too many redirects: the limit is " + MAX);
+    }
+    boolean sameOrigin = origin.equals(request.origin());
+    List<Header> headers = new ArrayList<>();
+    for (Header header : request.headers()) {
+      String name = header.getName().toLowerCase(Locale.ROOT);
+      boolean ofBody = name.startsWith("content-") || name.equals("expect");
+      if ((sameOrigin || HARMLESS.contains(name)) && !(becomesGet && ofBody)) {
+        headers.add(header);
+      }
+    }
+    return becomesGet
+        ? new Request("GET", uri, origin, headers, null)
+        : new Request(method, uri, origin, headers, request.entity());
+  }
+
+  /** Keeps the server's spelling, which Apache's own resolver does not, and a signature covers. */
+  private static URI resolve(URI base, String location) throws URISyntaxException {
+    // The parser gives a character for each byte.
+    String escaped =
+        ILLEGAL
+            .matcher(location)
+            .replaceAll(found -> "%%%02X".formatted((int) found.group().charAt(0)));
+    String root = base.getScheme() + "://" + base.getRawAuthority();
+    String path = base.getRawPath().isEmpty() ? "/" : base.getRawPath();
+    // URI follows an older standard on a lone query, and on ".." above the root.
+    URI resolved =
+        new URI(root + path)
+            .resolve(new URI(escaped.startsWith("?") ? root + path + escaped : escaped));
+    return new URI(ABOVE_ROOT.matcher(resolved.toString()).replaceFirst("$1"));
+  }
+}

@@ -1,0 +1,156 @@
+package dev.cistern.http.internal.jdk;
+
+import dev.cistern.http.internal.call.CallTimeouts;
+import dev.cistern.http.internal.call.ClientConfig;
+import dev.cistern.http.internal.call.HttpCall;
+import dev.cistern.http.internal.call.OpenCalls;
+import dev.cistern.http.internal.call.Request;
+import dev.cistern.http.internal.call.Response;
+import dev.cistern.http.internal.call.ResponseBody;
+import dev.cistern.http.internal.call.ResponseLeaks;
+import dev.cistern.http.internal.exec.RequestExecutor;
+import dev.cistern.internal.util.Nanos;
+import java.io.IOException;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodyHandler;
+import java.net.http.HttpResponse.BodyHandlers;
+import java.net.http.HttpResponse.BodySubscriber;
+import java.net.http.HttpResponse.BodySubscribers;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.apache.hc.core5.http.Header;
+import org.apache.hc.core5.http.message.BasicHeader;
+
+/** {@code send} and {@code sendAsync}. */
+public final class JdkAdapter {
+  /**
+   * The JDK's subscribers that take a whole body without waiting for anyone, and so can be fed on
+   * the caller's thread. Any other may block, or need the caller to read before it asks for more.
+   */
+  private static final Set<Class<?>> EAGER =
+      Set.copyOf(
+          List.of(
+              BodySubscribers.ofByteArray().getClass(),
+              BodySubscribers.discarding().getClass(),
+              BodySubscribers.ofFile(Path.of("unopened")).getClass()));
+
+  private static final Class<?> STREAM_HANDLER = BodyHandlers.ofInputStream().getClass();
+
+  private final ClientConfig config;
+  private final RequestExecutor executor;
+  private final OpenCalls calls;
+  private final ResponseLeaks leaks;
+  private final AsyncDispatcher async;
+
+  public JdkAdapter(
+      ClientConfig config, RequestExecutor executor, OpenCalls calls, ResponseLeaks leaks) {
+    this.config = config;
+    this.executor = executor;
+    this.calls = calls;
+    this.leaks = leaks;
+    this.async = new AsyncDispatcher(config, calls);
+  }
+
+  public <T> HttpResponse<T> send(HttpRequest asked, BodyHandler<T> handler)
+      throws IOException, InterruptedException {
+    Objects.requireNonNull(handler, "handler");
+    Request request = convert(asked);
+    HttpCall call = begin(asked, request);
+    try {
+      return run(call, asked, request, handler);
+    } catch (IOException e) {
+      if (Thread.interrupted()) {
+        throw (InterruptedException) new InterruptedException(e.getMessage()).initCause(e);
+      }
+      throw e;
+    }
+  }
+
+  public <T> CompletableFuture<HttpResponse<T>> sendAsync(
+      HttpRequest asked, BodyHandler<T> handler) {
+    Objects.requireNonNull(handler, "handler");
+    Request request = convert(asked);
+    HttpCall call;
+    try {
+      call = begin(asked, request);
+    } catch (IOException closed) {
+      return CompletableFuture.failedFuture(closed);
+    }
+    return async.start(call, request.origin(), () -> run(call, asked, request, handler));
+  }
+
+  private HttpCall begin(HttpRequest asked, Request request) throws IOException {
+    CallTimeouts limits = config.limits();
+    if (asked.timeout().isPresent()) {
+      limits = limits.withDeadline(Nanos.of(asked.timeout().get()));
+    }
+    HttpCall call = calls.begin(request, limits);
+    if (request.entity() instanceof PublisherEntity entity) {
+      entity.bindTo(call);
+    }
+    return call;
+  }
+
+  /** On any failure the call has been aborted. */
+  private <T> HttpResponse<T> run(
+      HttpCall call, HttpRequest asked, Request request, BodyHandler<T> handler)
+      throws IOException {
+    Response response = executor.execute(call, request, config.redirects());
+    JdkResponse<T> result = new JdkResponse<>(asked, response);
+    try {
+      result.setBody(receive(call, response.body(), handler, result));
+      call.answered().complete(true);
+      return result;
+    } catch (IOException e) {
+      throw call.fail(e);
+    } catch (RuntimeException e) {
+      throw call.fail(new IOException("the body handler threw " + e, e));
+    } catch (Error e) {
+      call.abort(new IOException(e));
+      throw e;
+    }
+  }
+
+  private <T> T receive(
+      HttpCall call, ResponseBody body, BodyHandler<T> handler, JdkResponse<T> info)
+      throws IOException {
+    if (handler.getClass() == STREAM_HANDLER) {
+      // Our own stream needs no second thread, and throws a timeout as it is.
+      body.handOver(leaks, true);
+      @SuppressWarnings("unchecked")
+      T stream = (T) body;
+      return stream;
+    }
+    BodySubscriber<T> subscriber = handler.apply(info);
+    BodySubscription subscription = new BodySubscription(call, body, subscriber);
+    subscriber.onSubscribe(subscription);
+    if (EAGER.contains(subscriber.getClass())) {
+      subscription.drain();
+      T value = call.await(subscriber.getBody().toCompletableFuture(), Nanos.FOREVER);
+      call.end();
+      return value;
+    }
+    body.handOver(leaks, true);
+    call.onAbort(reason -> subscription.wake());
+    call.scheduler().execute(subscription::drain);
+    return call.await(subscriber.getBody().toCompletableFuture(), Nanos.FOREVER);
+  }
+
+  private static Request convert(HttpRequest asked) {
+    List<Header> headers = new ArrayList<>();
+    asked
+        .headers()
+        .map()
+        .forEach((name, values) -> values.forEach(v -> headers.add(new BasicHeader(name, v))));
+    PublisherEntity entity = asked.bodyPublisher().map(PublisherEntity::new).orElse(null);
+    if (asked.expectContinue() && entity != null && entity.getContentLength() != 0) {
+      headers.add(new BasicHeader("Expect", "100-continue"));
+    }
+    return Request.of(asked.method(), asked.uri(), headers, entity);
+  }
+}

@@ -1,0 +1,214 @@
+package dev.cistern.http.internal.socket;
+
+import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.Scheduler;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.io.OutputStream;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.SocketException;
+import java.net.SocketTimeoutException;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.CancelledKeyException;
+import java.nio.channels.ClosedSelectorException;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.SocketChannel;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A TCP connection on which no operation outlasts its limits.
+ *
+ * <p>The channel never blocks: a thread that must wait does so in the socket's own selector, for no
+ * longer than the limits allow. So a deadline needs no other thread to hold, covers writes as well
+ * as reads, and is not renewed by a peer that drips bytes; an interrupt ends any wait; and asking
+ * whether an idle connection is still open costs one system call. TLS is layered over {@link
+ * #asSocket}, and inherits all of this.
+ *
+ * <p>One thread at a time uses a socket. Any thread may {@link #close} it, which never blocks on
+ * the network and frees a thread that waits.
+ */
+public final class DeadlineSocket implements AutoCloseable {
+  /** The JDK copies each transfer through a native buffer of the same size, and keeps it. */
+  private static final int MAX_TRANSFER = 64 * 1024;
+
+  private final Scheduler clock;
+  private final SocketChannel channel;
+  private final Selector selector;
+  private final SelectionKey key;
+  private final ByteBuffer oneByte = ByteBuffer.allocate(1);
+  private long expiry;
+  private long silence;
+  private boolean justWrote;
+
+  /** Opens an unconnected socket. */
+  public DeadlineSocket(Scheduler clock) throws IOException {
+    this.clock = clock;
+    channel = SocketChannel.open();
+    Selector opened = null;
+    try {
+      channel.configureBlocking(false);
+      channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
+      channel.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
+      opened = Selector.open();
+      key = channel.register(opened, SelectionKey.OP_READ);
+    } catch (IOException e) {
+      closeQuietly(channel);
+      closeQuietly(opened);
+      throw e;
+    }
+    selector = opened;
+  }
+
+  /**
+   * Sets the limits past which operations throw {@link SocketTimeoutException}.
+   *
+   * @param expiry the time on the clock at which everything ends
+   * @param silence the longest single wait, in nanoseconds
+   */
+  public void limit(long expiry, long silence) {
+    this.expiry = expiry;
+    this.silence = silence;
+  }
+
+  /** Connects, from {@code local} if given. */
+  public void connect(InetSocketAddress remote, @Nullable InetAddress local) throws IOException {
+    if (local != null) {
+      channel.bind(new InetSocketAddress(local, 0));
+    }
+    boolean connected = channel.connect(remote);
+    while (!connected && !channel.finishConnect()) {
+      await(SelectionKey.OP_CONNECT);
+    }
+  }
+
+  /** Returns whether the peer has neither closed the connection nor sent anything. Never waits. */
+  public boolean isQuiet() {
+    try {
+      return channel.read(oneByte.clear()) == 0;
+    } catch (IOException broken) {
+      return false;
+    }
+  }
+
+  /** Returns a blocking view of the connected socket. */
+  public Socket asSocket() {
+    return new StreamSocket(channel.socket(), new In(), new Out(), this::close);
+  }
+
+  @Override
+  public void close() {
+    closeQuietly(channel);
+    // A registered channel keeps its descriptor until the selector lets go of it.
+    closeQuietly(selector);
+  }
+
+  private void await(int operation) throws IOException {
+    long now = clock.nanoTime();
+    long end = now + Math.min(expiry - now, silence);
+    try {
+      key.interestOps(operation);
+      for (long left = end - now; left > 0; left = end - clock.nanoTime()) {
+        if (selector.select(ready -> {}, (left - 1) / Nanos.MILLI + 1) > 0) {
+          return;
+        }
+        if (Thread.currentThread().isInterrupted()) {
+          throw new InterruptedIOException("Interrupted");
+        }
+      }
+    } catch (ClosedSelectorException | CancelledKeyException closed) {
+      throw new SocketException("Socket closed");
+    }
+    throw new SocketTimeoutException("Timed out");
+  }
+
+  /** A peer that is always ready never makes us wait, so waits alone cannot end a call. */
+  private void checkLimits() throws InterruptedIOException {
+    if (Thread.currentThread().isInterrupted()) {
+      throw new InterruptedIOException("Interrupted");
+    }
+    if (expiry - clock.nanoTime() <= 0) {
+      throw new SocketTimeoutException("Timed out");
+    }
+  }
+
+  private static void closeQuietly(@Nullable AutoCloseable closeable) {
+    try {
+      if (closeable != null) {
+        closeable.close();
+      }
+    } catch (Exception ignored) {
+      // Nothing more can be done with it.
+    }
+  }
+
+  /** Channels report a broken connection as a bare IOException, which says nothing to callers. */
+  private static IOException typed(IOException failure) {
+    if (failure instanceof SocketException || failure instanceof InterruptedIOException) {
+      return failure;
+    }
+    String message = failure.getMessage();
+    SocketException broken = new SocketException(message == null ? "Socket closed" : message);
+    broken.initCause(failure);
+    return broken;
+  }
+
+  private final class In extends BulkInputStream {
+
+    @Override
+    public int read(byte[] bytes, int offset, int length) throws IOException {
+      if (length == 0) {
+        return 0;
+      }
+      ByteBuffer buffer = ByteBuffer.wrap(bytes, offset, Math.min(length, MAX_TRANSFER));
+      try {
+        if (justWrote) {
+          // The answer can hardly be here yet, so trying to read it would waste a system call.
+          justWrote = false;
+          await(SelectionKey.OP_READ);
+        } else {
+          checkLimits();
+        }
+        int count;
+        while ((count = channel.read(buffer)) == 0) {
+          await(SelectionKey.OP_READ);
+        }
+        return count;
+      } catch (IOException e) {
+        throw typed(e);
+      }
+    }
+  }
+
+  private final class Out extends OutputStream {
+    @Override
+    public void write(int value) throws IOException {
+      write(new byte[] {(byte) value}, 0, 1);
+    }
+
+    @Override
+    public void write(byte[] bytes, int offset, int length) throws IOException {
+      try {
+        for (int done = 0; done < length; ) {
+          checkLimits();
+          int size = Math.min(length - done, MAX_TRANSFER);
+          int count = channel.write(ByteBuffer.wrap(bytes, offset + done, size));
+          if (count == 0) {
+            await(SelectionKey.OP_WRITE);
+          }
+          done += count;
+        }
+        justWrote = true;
+      } catch (InterruptedIOException stuck) {
+        // TLS answers a failed write with an alert, which would wait all over again.
+        DeadlineSocket.this.close();
+        throw stuck;
+      } catch (IOException e) {
+        throw typed(e);
+      }
+    }
+  }
+}
