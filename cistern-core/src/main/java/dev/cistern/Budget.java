@@ -14,9 +14,9 @@ public final class Budget {
   final BudgetLedger ledger;
   private final int maxSize;
 
-  private Budget(int maxSize) {
+  private Budget(int maxSize, int reserve) {
     this.maxSize = maxSize;
-    this.ledger = new BudgetLedger(maxSize);
+    this.ledger = new BudgetLedger(maxSize, reserve);
   }
 
   /**
@@ -25,11 +25,15 @@ public final class Budget {
    * @throws IllegalArgumentException if it is less than 1
    */
   public static Budget of(int maxSize) {
+    return withReserve(maxSize, 0);
+  }
+
+  static Budget withReserve(int maxSize, int reserve) {
     if (maxSize < 1) {
       throw new IllegalArgumentException(
           "A budget of %d resources could lend nothing. Give it 1 or more.".formatted(maxSize));
     }
-    return new Budget(maxSize);
+    return new Budget(maxSize, reserve);
   }
 
   /** Returns the cap. */

@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
@@ -114,6 +115,24 @@ public final class Pool<T> implements Monitored, AutoCloseable {
    */
   public Optional<Lease<T>> tryBorrow(Duration maxWait) throws InterruptedException {
     return Optional.ofNullable(lend(SettingChecks.waitOf(maxWait), /* explain= */ false));
+  }
+
+  /**
+   * Borrows without blocking. The future waits in the same queue as blocking borrowers, up to the
+   * pool's {@code maxWait} and this thread's current deadline, and fails as {@link #borrow()}
+   * throws. Whoever takes the lease from it must close that.
+   *
+   * <p>If a resource is ready, the future is complete on return. Otherwise a background thread
+   * completes it, outside the deadline. Cancelling or completing <i>this</i> future, not one
+   * derived from it, leaves the queue; a resource granted at that moment goes back.
+   */
+  public CompletableFuture<Lease<T>> borrowAsync() {
+    return engine.async.borrow(Acquirer.DEFAULT_WAIT);
+  }
+
+  /** Like {@link #borrowAsync()}, with a wait of its own. */
+  public CompletableFuture<Lease<T>> borrowAsync(Duration maxWait) {
+    return engine.async.borrow(SettingChecks.waitOf(maxWait));
   }
 
   /**
@@ -235,6 +254,10 @@ public final class Pool<T> implements Monitored, AutoCloseable {
   @Override
   public String toString() {
     return state.config().subject() + ": " + stats();
+  }
+
+  PoolEngine<T> engine() {
+    return engine;
   }
 
   void fillWith(T token) {
@@ -436,6 +459,11 @@ public final class Pool<T> implements Monitored, AutoCloseable {
     Builder<T> layer(PoolGroup group, Terms terms) {
       this.group = group;
       this.terms = terms;
+      return this;
+    }
+
+    Builder<T> expectDeadResources() {
+      terms = new Terms(terms.kind(), terms.noun(), terms.sizeSetting(), terms.leakAdvice(), true);
       return this;
     }
 

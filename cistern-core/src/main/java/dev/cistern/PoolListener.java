@@ -11,7 +11,10 @@ import java.util.Optional;
  * borrow and return. The other methods cost a borrow nothing.
  */
 public interface PoolListener {
-  /** A lease began. Runs on the borrower's thread, inside its call to borrow. */
+  /**
+   * A lease began. Runs on the borrower's thread, inside its call to borrow; for a {@code
+   * borrowAsync} that had to wait, on the thread that completes the future.
+   */
   default void onBorrow(Borrowed event) {}
 
   /** A lease ended: it was closed, discarded or taken back. */

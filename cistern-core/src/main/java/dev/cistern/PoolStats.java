@@ -54,7 +54,10 @@ public final class PoolStats {
     return (int) get(Stat.ABANDONED);
   }
 
-  /** Returns whether the latest attempt to open a resource failed or overran. */
+  /**
+   * Returns whether the latest attempt to open a resource failed or overran, or a data source has
+   * found its server unreachable.
+   */
   public boolean failing() {
     return get(Stat.FAILING) > 0;
   }

@@ -7,12 +7,14 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -23,6 +25,7 @@ class FootprintTest {
       strings = {
         "threadsEndWithTheLastPool",
         "idlePoolsAreSmall",
+        "waitingFuturesAreSmallAndTakeNoThread",
         "threadsPinNoClassLoader",
         "anUnclosedPoolIsCollected"
       })
@@ -68,6 +71,25 @@ class FootprintTest {
     assertThat(each).isBetween(500L, 10_000L);
     await().untilAsserted(() -> assertThat(cisternThreads()).containsExactly("cistern-timer"));
     assertThat(pools).allMatch(pool -> pool.stats().idle() == 1);
+  }
+
+  @SuppressWarnings("MustBeClosedChecker")
+  static void waitingFuturesAreSmallAndTakeNoThread() throws Exception {
+    Pool<Object> pool = Pool.builder(Object::new).maxSize(1).maxWait(ofMinutes(10)).build();
+    Lease<Object> lease = pool.borrow();
+    List<CompletableFuture<?>> futures = new ArrayList<>(100_000);
+    long before = usedHeap();
+    while (futures.size() < 100_000) {
+      futures.add(pool.borrowAsync());
+    }
+    assertThat((usedHeap() - before) / 100_000).isBetween(100L, 499L);
+    assertThat(pool.stats().waiting()).isEqualTo(100_000);
+    await().untilAsserted(() -> assertThat(cisternThreads()).containsExactly("cistern-timer"));
+
+    pool.close();
+    await().until(() -> futures.stream().allMatch(CompletableFuture::isCompletedExceptionally));
+    assertThat(ManagementFactory.getThreadMXBean().getPeakThreadCount()).isLessThan(50);
+    lease.close();
   }
 
   @SuppressWarnings("ThreadLocalUsage")

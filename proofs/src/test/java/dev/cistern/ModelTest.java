@@ -1,5 +1,7 @@
 package dev.cistern;
 
+import java.util.concurrent.CompletableFuture;
+import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.World.Thing;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -284,6 +286,88 @@ class ModelTest {
           world.start(pool::close);
           world.join();
           world.expect(world.alive.get() == 0, "a resource outlives its pool");
+        });
+  }
+
+  @Test
+  void futuresAndThreadsShareOneQueue() {
+    check(
+        2,
+        world -> {
+          Pool<Thing> pool = world.pool(2).build();
+          List<Lease<Thing>> held = World.holdHot(pool, 2);
+          world.start(() -> world.useOnce(pool));
+          world.start(() -> world.useAndClose(pool.borrowAsync().get()));
+          world.start(held.get(0)::close);
+          world.join();
+          held.get(1).close();
+          world.expectCapacity(pool, 2);
+        });
+  }
+
+  @Test
+  void cancelledFutureLosesNoGrant() {
+    check(
+        2,
+        world -> {
+          Pool<Thing> pool = world.pool(2).build();
+          List<Lease<Thing>> held = World.holdHot(pool, 2);
+          CompletableFuture<Lease<Thing>> future = pool.borrowAsync();
+          world.start(held.get(0)::close);
+          world.start(
+              () -> {
+                world.dawdle();
+                if (!future.cancel(false)) {
+                  world.useAndClose(future.get());
+                }
+              });
+          world.join();
+          held.get(1).close();
+          world.expectCapacity(pool, 2);
+        });
+  }
+
+  @Test
+  void futureThatTimesOutIsAnsweredAndLosesNoGrant() {
+    for (boolean returned : new boolean[] {false, true}) {
+      check(
+          2,
+          world -> {
+            Pool<Thing> pool = world.pool(2).build();
+            List<Lease<Thing>> held = World.holdHot(pool, 2);
+            world.start(
+                () -> {
+                  Lease<Thing> lease = pool.borrowAsync(StillClock.KEPT).exceptionally(e -> null).get();
+                  world.clock.keptTimer.complete(() -> {}); // It may have needed none.
+                  if (lease != null) {
+                    world.useAndClose(lease);
+                  }
+                });
+            world.start(() -> world.clock.keptTimer.get().run());
+            if (returned) {
+              world.start(held.get(0)::close);
+            }
+            world.join();
+            held.forEach(Lease::close);
+            world.expectCapacity(pool, 2);
+          });
+    }
+  }
+
+  @Test
+  void recycledResourceServesTheWaiter() {
+    check(
+        2,
+        world -> {
+          Pool<Thing> pool = world.pool(2).build();
+          List<Lease<Thing>> held = World.holdHot(pool, 2);
+          Thing thing = held.get(0).get();
+          world.start(() -> world.useOnce(pool));
+          world.start(held.get(0)::close);
+          world.start(() -> PoolAccess.recycle(held.get(0), () -> world.own(thing)));
+          world.join();
+          held.get(1).close();
+          world.expectCapacity(pool, 2);
         });
   }
 }

@@ -1,5 +1,6 @@
 package dev.cistern;
 
+import java.util.concurrent.CompletableFuture;
 import dev.cistern.internal.monitor.PoolGroup;
 import dev.cistern.internal.state.PoolConfig.Terms;
 import dev.cistern.internal.util.Nanos;
@@ -16,6 +17,10 @@ import java.util.concurrent.atomic.AtomicLong;
  * Background calls run on the thread that starts them, which by then holds no lock.
  */
 class StillClock implements Scheduler {
+  /** The one delay whose timer is kept, for a model to fire. */
+  static final Duration KEPT = Duration.ofMillis(7);
+
+  final CompletableFuture<Runnable> keptTimer = new CompletableFuture<>();
   private final AtomicLong now = new AtomicLong();
   private final List<Thread> woken = new ArrayList<>();
 
@@ -30,6 +35,9 @@ class StillClock implements Scheduler {
 
   @Override
   public Registration schedule(long delay, Runnable task) {
+ if (delay == KEPT.toNanos()) {
+ keptTimer.complete(task);
+ }
     return () -> true;
   }
 

@@ -66,10 +66,27 @@ final class World implements Lifecycle<World.Thing> {
 
   /** Works on the resource, which must be alive and nobody else's. */
   void own(Lease<Thing> lease) {
-    Thing thing = lease.get();
+    own(lease.get());
+  }
+
+  @CanIgnoreReturnValue
+  boolean own(Thing thing) {
     expect(!thing.owned.getAndSet(true), "two owners");
     expect(!thing.destroyed.get(), "lent after it was destroyed");
     thing.owned.set(false);
+    return true;
+  }
+
+  void useAndClose(Lease<Thing> lease) {
+    own(lease);
+    lease.close();
+  }
+
+  /** Takes some steps, so that a short action can fall late in another thread's long one. */
+  void dawdle() {
+    for (int i = 0; i < 20; i++) {
+      alive.getAndAdd(0);
+    }
   }
 
   void useOnce(Pool<Thing> pool) throws InterruptedException {

@@ -29,12 +29,15 @@ public final class BudgetLedger {
 
   private final Set<Account> holding = new HashSet<>();
   private final Set<Account> waiting = new LinkedHashSet<>();
+  private final int reserve;
   private int free;
   private int yielding;
   private @Nullable CoalescingTimer timer;
   private volatile boolean contended;
 
-  public BudgetLedger(int cap) {
+  /** The last {@code reserve} free permits go only to pools that hold few. */
+  public BudgetLedger(int cap, int reserve) {
+    this.reserve = reserve;
     this.free = cap;
   }
 
@@ -64,7 +67,7 @@ public final class BudgetLedger {
     /** Returns whether the pool has that many permits, taking a free one if need be. */
     public boolean tryReserve(int needed) {
       synchronized (BudgetLedger.this) {
-        if (held < needed && free > 0) {
+        if (held < needed && mayTake()) {
           take(1);
         }
         if (held >= needed) {
@@ -137,12 +140,19 @@ public final class BudgetLedger {
     private void distribute() {
       while (free > 0 && !waiting.isEmpty()) {
         Account neediest = neediest();
+        if (!neediest.mayTake()) {
+          break;
+        }
         neediest.take(1);
         neediest.grantedUnused++;
         neediest.setWanted(neediest.wanted - 1);
         member.afterUnlock(neediest.member::wake);
       }
       contended = !waiting.isEmpty();
+    }
+
+    private boolean mayTake() {
+      return free > reserve || (free > 0 && held < Math.max(1, free / 4));
     }
 
     private void setWanted(int count) {

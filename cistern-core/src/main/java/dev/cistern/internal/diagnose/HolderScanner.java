@@ -34,7 +34,7 @@ public record HolderScanner<T>(PoolState<T> state, Lifecycle<T> lifecycle) {
         boolean leaked =
             slot.wasReported(word, /* asCollected= */ false)
                 || (trace != null && trace.isUnreachable());
-        Sighting sighting = new Sighting(holder, slot.borrower(), isBusy(slot), leaked);
+        Sighting sighting = new Sighting(holder, slot.user(word), isBusy(slot), leaked);
         long after = slot.word();
         if (Slot.isHeld(after) && Slot.leaseOf(after) == Slot.leaseOf(word)) {
           sightings.add(sighting);

@@ -152,7 +152,7 @@ public final class LeakDetector<T> {
   }
 
   private static boolean isMigrating(Slot<?> slot) {
-    Thread thread = slot.borrower();
+    Thread thread = slot.user(slot.word());
     return thread != null
         && Arrays.stream(thread.getStackTrace())
             .anyMatch(frame -> StackFrames.isMigrationTool(frame.getClassName()));

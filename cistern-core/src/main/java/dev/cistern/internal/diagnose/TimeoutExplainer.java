@@ -53,6 +53,7 @@ public final class TimeoutExplainer<T> {
   /** What keeps the pool from growing, if anything. */
   private record Supply(
       @Nullable Throwable failure,
+      boolean unreachable,
       int open,
       int stalled,
       int inProgress,
@@ -157,6 +158,7 @@ public final class TimeoutExplainer<T> {
     boolean budgetInUse = capacity.hasBudget() && capacity.places() < state.config().maxSize();
     return new Supply(
         creator.failure(),
+        creator.isUnreachable(),
         state.slots.size(),
         stalled,
         inProgress,
@@ -174,7 +176,7 @@ public final class TimeoutExplainer<T> {
     return new Scene(
         holders,
         table(holders),
-        waiting.size(),
+        Math.max(waiting.size(), state.queue.size()),
         (int) sightings.stream().filter(this::isLeak).count(),
         (int) sightings.stream().filter(Sighting::busy).count(),
         holders.isEmpty() ? now : now - Nanos.of(holders.get((holders.size() - 1) / 2).heldFor()),
@@ -213,6 +215,11 @@ public final class TimeoutExplainer<T> {
     boolean deadlock = scene.allHoldersWait && !(mostLeaked && medianHeld / 2 > config.maxWait());
     if (!state.isLending()) {
       return new Verdict(LikelyCause.SUSPENDED, "It is suspended.", "Resume it.");
+    } else if (supply.unreachable) {
+      return new Verdict(
+          LikelyCause.UNREACHABLE,
+          "Likely an unreachable server: " + supply.failure,
+          "Check the server and the network.");
     } else if (!full && supply.failure != null) {
       return new Verdict(
           LikelyCause.UNREACHABLE,

@@ -15,7 +15,6 @@ import dev.cistern.internal.util.Nanos;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -112,28 +111,59 @@ public final class Acquirer<T> {
   @Keep
   private Waiter<T> lendSlowly(@Nullable Slot<T> hinted, long lease, long maxWait, boolean explain)
       throws InterruptedException {
-    Waiter<T> waiter = new Waiter<>();
+    Waiter<T> waiter = new Waiter<>(null);
     if (hinted != null && lease != Slot.NONE) {
       waiter.take(hinted, lease, Waiter.Source.CLAIMED);
-      if (admit(waiter, hinted)) {
+      if (beginLoan(waiter, hinted)) {
         return waiter;
       }
       waiter.dropSlot();
-    } else if (!state.queue.isHeadParked()) {
-      // While the head is parked, whatever is idle is already on its way to the queue.
-      state.slots.claimFor(waiter);
+    } else {
+      claimIdle(waiter);
     }
-    while (waiter.slot() != null || blocking.await(waiter, maxWait, explain)) {
-      Slot<T> slot = Objects.requireNonNull(waiter.slot());
-      if (waiter.source() != Waiter.Source.PROVEN && isSuspect(slot)) {
-        validator.validateClaimed(slot, waiter.lease());
-      } else if (admit(waiter, slot)) {
-        state.slots.hint(waiter.thread(), slot);
-        break;
-      }
-      waiter.dropSlot();
+    while (!tryLoan(waiter) && blocking.await(waiter, maxWait, explain)) {
+      // The slot that it was granted may yet prove unfit.
     }
     return waiter;
+  }
+
+  /** Claims the first idle slot for the waiter, unless it would overtake the queue. */
+  void claimIdle(Waiter<T> waiter) {
+    // While the head is parked, whatever is idle is already on its way to the queue.
+    if (!state.queue.isHeadParked()) {
+      state.slots.claimFor(waiter);
+    }
+  }
+
+  /** Returns a lease of the waiter's slot, or null if it has none that is fit to lend. */
+  @Nullable Lease<T> tryLease(Waiter<T> waiter) {
+    Slot<T> slot = tryLoan(waiter) ? waiter.slot() : null;
+    return slot == null ? null : new SlotLease<>(releaser, slot, waiter.lease(), waiter);
+  }
+
+  /** Frees the slot that the waiter has claimed or been granted, if any, and will not use. */
+  void giveBack(Waiter<T> waiter) {
+    Slot<T> slot = waiter.slot();
+    if (slot != null) {
+      waiter.dropSlot();
+      slot.changeLease(waiter.lease(), Slot.IDLE, Slot.FORCE_SLOW_PATH);
+      state.change(() -> {});
+    }
+  }
+
+  /** Returns whether the waiter has a slot that is now lent to it. If not, it has none any more. */
+  private boolean tryLoan(Waiter<T> waiter) {
+    Slot<T> slot = waiter.slot();
+    if (slot == null) {
+      return false;
+    } else if (waiter.source() != Waiter.Source.PROVEN && isSuspect(slot)) {
+      validator.validateClaimed(slot, waiter.lease());
+    } else if (beginLoan(waiter, slot)) {
+      state.slots.hint(waiter.thread(), slot);
+      return true;
+    }
+    waiter.dropSlot();
+    return false;
   }
 
   private boolean isSuspect(Slot<T> slot) {
@@ -145,8 +175,8 @@ public final class Acquirer<T> {
   }
 
   /** Turns a claim into a loan. If it cannot, the slot is given up and the borrower must queue. */
-  private boolean admit(Waiter<T> waiter, Slot<T> slot) {
-    if (!waiter.hasQueued() && slot.isInUntimedRun()) {
+  private boolean beginLoan(Waiter<T> waiter, Slot<T> slot) {
+    if (!waiter.hasQueued() && !waiter.isAsync() && slot.isInUntimedRun()) {
       slot.countBorrow(waiter.thread());
       return true;
     }
@@ -159,11 +189,14 @@ public final class Acquirer<T> {
     }
     PoolConfig config = state.config();
     PoolMonitor monitor = state.monitor;
-    BorrowTrace trace = monitor.tracer().trace(config.borrowTraces(), waiter, now);
+    BorrowTrace trace =
+        waiter.isAsync()
+            ? waiter.trace()
+            : monitor.tracer().trace(config.borrowTraces(), waiter, now);
     boolean watched = monitor.listeners().watchLeases();
     boolean hot = trace == null && !watched && slot.sinceBorrowed(now) < HOT;
     slot.allowUntimedBorrows(hot && toleratesUntimedBorrows(config) ? UNTIMED_RUN : 0);
-    slot.borrowed(trace, now);
+    slot.borrowed(trace, waiter.isAsync(), now);
     slot.countBorrow(waiter.thread());
     if (slot.changeLease(waiter.lease(), Slot.LENT, Slot.TIMED) == Slot.NONE) {
       return false; // The pool closed and took it back.

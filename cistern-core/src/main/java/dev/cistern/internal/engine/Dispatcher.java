@@ -19,7 +19,7 @@ import dev.cistern.internal.util.Nanos;
  *
  * <p>Running threads may take a slot ahead of the queue, which keeps throughput high when holds are
  * shorter than a context switch. Once the oldest waiter has waited a millisecond, slots are handed
- * to it directly, which bounds every wait.
+ * to it directly, which bounds every wait. An asynchronous waiter always gets them directly.
  *
  * <p>A look at the whole pool is skipped in one state, so that a long queue costs the same in a
  * pool of any size: see {@link #isExhausted}.
@@ -88,7 +88,7 @@ final class Dispatcher<T> {
     boolean handedOn =
         isExhausted()
             && head != null
-            && head.waited(now) >= HAND_OFF_AFTER
+            && isOwedHandOff(head, now)
             && state.isFresh(slot, now)
             && state.queue.grant(head, slot, slot.word(), Waiter.Source.GRANTED);
     if (!handedOn) {
@@ -114,6 +114,10 @@ final class Dispatcher<T> {
     return Math.max(1, state.config().idleTarget()) - state.slots.size();
   }
 
+  private static boolean isOwedHandOff(Waiter<?> head, long now) {
+    return head.isAsync() || head.waited(now) >= HAND_OFF_AFTER;
+  }
+
   private void serve(long now) {
     for (Waiter<T> head = state.queue.head(); head != null; head = state.queue.head()) {
       if (!serve(head, now)) {
@@ -128,7 +132,7 @@ final class Dispatcher<T> {
       for (long word = slot.word();
           Slot.isClaimable(word) && state.isFresh(slot, now);
           word = slot.word()) {
-        if (head.thread() != Thread.currentThread() && head.waited(now) < HAND_OFF_AFTER) {
+        if (head.thread() != Thread.currentThread() && !isOwedHandOff(head, now)) {
           state.queue.wakeHead();
           return false;
         } else if (state.queue.grant(head, slot, word, Waiter.Source.GRANTED)) {
@@ -181,7 +185,8 @@ final class Dispatcher<T> {
    * Starts validations and creates. Returns how many more it would create if the budget allowed.
    */
   private int provision(int fresh, long now) {
-    int waiting = state.queue.size();
+    // A resource that is being recycled is about to serve a waiter.
+    int waiting = Math.max(0, state.queue.size() - tasks.prompt(Kind.RECYCLE, now));
     int opening = tasks.prompt(Kind.CREATE, now);
     if (!allLent) {
       validateStale(waiting - fresh - opening - tasks.prompt(Kind.VALIDATE, now), now);
@@ -190,7 +195,7 @@ final class Dispatcher<T> {
     // When one validation stalls the others probably will, so none of them counts as supply.
     int checking = tasks.slow(Kind.VALIDATE, now) > 0 ? 0 : tasks.prompt(Kind.VALIDATE, now);
     int urgent = Math.max(waiting - fresh - checking, awaitingReady > 0 ? missingForReady() : 0);
-    int wanted = Math.max(urgent, spareWanted(waiting, now)) - opening;
+    int wanted = Math.max(urgent, spareWanted(state.queue.size(), now)) - opening;
     int allowed = creator.allowance(MOST_AT_ONCE, urgent > 0, now) - opening;
 
     int room = state.config().maxSize() - capacity.places();

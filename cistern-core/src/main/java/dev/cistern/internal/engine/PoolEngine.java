@@ -22,6 +22,7 @@ import dev.cistern.internal.monitor.StatsBuilder;
 import dev.cistern.internal.state.PoolConfig;
 import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.state.Slot;
+import dev.cistern.internal.util.CallbackRunner;
 import dev.cistern.internal.util.DefaultMethods;
 import dev.cistern.internal.util.Nanos;
 import dev.cistern.internal.util.Stat;
@@ -40,6 +41,7 @@ public final class PoolEngine<T> implements PoolGroup.Member, BudgetMember {
   public final PoolState<T> state;
   public final Acquirer<T> acquirer;
   public final BlockingWait<T> blocking;
+  public final AsyncWait<T> async;
   public final Inspections<T> inspections;
 
   private final LifecycleTasks tasks;
@@ -73,15 +75,19 @@ public final class PoolEngine<T> implements PoolGroup.Member, BudgetMember {
     dispatcher =
         new Dispatcher<>(state, tasks, capacity, creator, validator, destroyer, inspections);
     var reset = has.test("reset") ? lifecycle : null;
-    releaser = new Releaser<>(state, state.queue, reset, dispatcher, destroyer, capacity, scanner);
+    releaser =
+        new Releaser<>(
+            state, state.queue, reset, dispatcher, validator, destroyer, capacity, scanner);
     var leaks = new LeakDetector<>(state, scanner, releaser::revoke);
     housekeeper =
         new Housekeeper<>(state, tasks, capacity, validator, destroyer, leaks, dispatcher);
     var explainer =
         new TimeoutExplainer<>(state, tasks, capacity, creator, scanner, has.test("isBusy"));
-    blocking = new BlockingWait<>(state, dispatcher, creator, explainer);
+    var queueing = new Queueing<>(state, dispatcher, creator, explainer);
+    blocking = new BlockingWait<>(state, queueing, dispatcher, explainer);
     var probe = has.test("isSuspect") ? lifecycle : null;
     acquirer = new Acquirer<>(state, probe, validator, dispatcher, blocking, releaser);
+    async = new AsyncWait<>(state, acquirer, queueing, new CallbackRunner(state.scheduler));
     threads = state.scheduler.retain();
   }
 
@@ -94,6 +100,10 @@ public final class PoolEngine<T> implements PoolGroup.Member, BudgetMember {
             outage.foundDead(cause);
           }
         });
+  }
+
+  public void setUnreachable(@Nullable Throwable cause) {
+    state.lock.run(() -> creator.setUnreachable(cause));
   }
 
   /** Fills the pool with one token, without a background task. */

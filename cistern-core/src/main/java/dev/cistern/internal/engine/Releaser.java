@@ -7,10 +7,12 @@ import dev.cistern.internal.budget.BudgetLedger;
 import dev.cistern.internal.diagnose.HolderScanner;
 import dev.cistern.internal.lifecycle.Capacity;
 import dev.cistern.internal.lifecycle.Destroyer;
+import dev.cistern.internal.lifecycle.Validator;
 import dev.cistern.internal.state.PoolConfig;
 import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.state.Slot;
 import dev.cistern.internal.state.WaitQueue;
+import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +26,7 @@ record Releaser<T>(
     WaitQueue<T> queue,
     @Nullable Lifecycle<T> resetter,
     Dispatcher<T> dispatcher,
+    Validator<T> validator,
     Destroyer<T> destroyer,
     Capacity capacity,
     HolderScanner<T> scanner) {
@@ -41,6 +44,15 @@ record Releaser<T>(
     if (before != Slot.NONE) {
       noteEnd(slot, before);
       destroy(slot, DestroyReason.DISCARDED);
+    }
+  }
+
+  /** Ends a lease, and has a worker run the task before the resource is lent again. */
+  void recycle(Slot<T> slot, long lease, Callable<Boolean> task) {
+    long before = slot.changeLease(lease, Slot.RETURNING, 0);
+    if (before != Slot.NONE) {
+      noteEnd(slot, before);
+      state.change(() -> validator.recycle(slot, task, () -> yieldOrKeep(slot, Slot.CHECKING)));
     }
   }
 
@@ -94,7 +106,7 @@ record Releaser<T>(
     if (resetter != null && !reset(resetter, slot)) {
       destroy(slot, DestroyReason.RESET_FAILED);
     } else if (flagged && dispatcher.wantsReturns()) {
-      state.change(() -> yieldOrKeep(slot));
+      state.change(() -> yieldOrKeep(slot, Slot.RETURNING));
     } else {
       long word = slot.move(Slot.RETURNING, Slot.IDLE, Slot.TIMED | Slot.LONG_HOLD);
       if (Slot.has(word, Slot.SUSPECT | Slot.RETIRE) || queue.isHeadParked()) {
@@ -133,14 +145,14 @@ record Releaser<T>(
     }
   }
 
-  private void yieldOrKeep(Slot<T> slot) {
+  private void yieldOrKeep(Slot<T> slot, int from) {
     boolean hadTurn = queue.size() == 0 || state.now() - slot.createdAt >= BudgetLedger.TURN;
     if (state.slots.size() > state.config().maxSize()) {
-      destroyer.destroy(slot, Slot.RETURNING, DestroyReason.SURPLUS);
+      destroyer.destroy(slot, from, DestroyReason.SURPLUS);
     } else if (capacity.shouldYield(/* longIdle= */ false, hadTurn)) {
-      destroyer.destroy(slot, Slot.RETURNING, DestroyReason.BUDGET);
+      destroyer.destroy(slot, from, DestroyReason.BUDGET);
     } else {
-      slot.move(Slot.RETURNING, Slot.IDLE, Slot.TIMED | Slot.LONG_HOLD);
+      slot.move(from, Slot.IDLE, Slot.TIMED | Slot.LONG_HOLD);
     }
   }
 

@@ -4,6 +4,7 @@ import dev.cistern.Holder;
 import dev.cistern.Lease;
 import dev.cistern.internal.state.Slot;
 import java.lang.ref.Reference;
+import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 
 /** A slot and a lease word. It has no state of its own, so any thread may use it at any time. */
@@ -27,6 +28,15 @@ public final class SlotLease<T> implements Lease<T> {
       throw releaser.ended();
     }
     return slot.resource;
+  }
+
+  /** See {@code PoolAccess.recycle}. */
+  public void recycle(Callable<Boolean> task) {
+    try {
+      releaser.recycle(slot, lease, task);
+    } finally {
+      Reference.reachabilityFence(anchor);
+    }
   }
 
   /** Returns who has this lease, or null if it has ended. */

@@ -32,6 +32,7 @@ public final class Creator<T> {
   private final OutageLog outage;
 
   private @Nullable Throwable failure;
+  private @Nullable Throwable unreachable;
   private long failedAt;
   private int failures;
   private double jitter;
@@ -51,9 +52,26 @@ public final class Creator<T> {
     this.outage = outage;
   }
 
-  /** Returns why the latest create failed, or null if it worked or no more are needed. */
+  /** Returns why the server is unreachable, or why a create that is still needed has failed. */
   public @Nullable Throwable failure() {
+    if (unreachable != null) {
+      return unreachable;
+    }
     return state.slots.size() < state.config().maxSize() ? failure : null;
+  }
+
+  public boolean isUnreachable() {
+    return unreachable != null;
+  }
+
+  /** Takes a layer's word that the server is unreachable or, with null, that it answers again. */
+  public void setUnreachable(@Nullable Throwable cause) {
+    if (cause != null && unreachable == null) {
+      outage.begin("cannot reach its server", cause.toString());
+    } else if (cause == null && unreachable != null && failure == null) {
+      outage.end("reaches its server again", state.now());
+    }
+    unreachable = cause;
   }
 
   /** Returns whether the pool has nothing and cannot open anything. */
@@ -117,6 +135,7 @@ public final class Creator<T> {
     long now = state.now();
     tasks.end(task);
     failure = null;
+    unreachable = null;
     if (!task.is(Mark.EXTRA) && tasks.stalled(now) == 0) {
       // Nothing is stalled any more, so the create beyond the cap is not needed.
       tasks.cut(other -> other.is(Mark.EXTRA));
@@ -134,7 +153,7 @@ public final class Creator<T> {
     } else {
       destroyer.destroyUnpooled(resource, DestroyReason.SURPLUS, task.is(Mark.ABANDONED));
     }
-    outage.end(now);
+    outage.end("opened a %s again", now);
   }
 
   private boolean findPlace(LifecycleTask task, long now) {

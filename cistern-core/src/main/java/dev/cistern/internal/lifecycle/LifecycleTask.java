@@ -17,6 +17,7 @@ public final class LifecycleTask {
   public enum Kind {
     CREATE(500 * Nanos.MILLI),
     VALIDATE(300 * Nanos.MILLI),
+    RECYCLE(300 * Nanos.MILLI),
     DESTROY(Nanos.FOREVER);
 
     /** After this long the pool stops counting on the task, though it lets it go on. */

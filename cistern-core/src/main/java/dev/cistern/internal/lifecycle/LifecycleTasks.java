@@ -15,10 +15,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * A pool's background tasks. Guarded by the pool's lock.
  *
- * <p>A create or a destroy holds a place under the cap; a validation's place is its slot's. A task
- * that the pool gives up on is <i>abandoned</i> and frees its place. Up to maxSize tasks can be
- * abandoned for free. Further ones keep a place each, so a lifecycle that hangs for ever ties up a
- * bounded number of threads.
+ * <p>A create or a destroy holds a place under the cap; any other task's place is its slot's. A
+ * task that the pool gives up on is <i>abandoned</i> and frees its place. Up to maxSize tasks can
+ * be abandoned for free. Further ones keep a place each, so a lifecycle that hangs for ever ties up
+ * a bounded number of threads.
  */
 public final class LifecycleTasks {
   private final PoolState<?> state;
@@ -41,7 +41,10 @@ public final class LifecycleTasks {
     state.lock.afterwards(
         () -> {
           try {
-            executor.execute(state.withClassLoader(() -> run(task, body, then)));
+            // A recycle can follow every return, and a user's executor may start a thread for each
+            // task.
+            Executor workers = task.kind == Kind.RECYCLE ? state.scheduler : executor;
+            workers.execute(state.withClassLoader(() -> run(task, body, then)));
           } catch (Throwable noThread) {
             then.accept(null, noThread);
           }
@@ -101,7 +104,10 @@ public final class LifecycleTasks {
   /** Returns how many places under the cap the tasks hold. */
   int places() {
     return count(
-            task -> task.kind != Kind.VALIDATE && !task.is(Mark.ABANDONED) && !task.is(Mark.EXTRA))
+            task ->
+                (task.kind == Kind.CREATE || task.kind == Kind.DESTROY)
+                    && !task.is(Mark.ABANDONED)
+                    && !task.is(Mark.EXTRA))
         + Math.max(0, abandoned() - state.config().maxSize());
   }
 

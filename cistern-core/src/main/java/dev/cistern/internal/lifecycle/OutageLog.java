@@ -31,13 +31,18 @@ public final class OutageLog {
   }
 
   public void foundDead(String why) {
-    begin("found a dead %s, and checks the others", why);
+    String what = "found a dead %s, and checks the others";
+    if (state.config().terms().deadResourcesAreRoutine()) {
+      state.lock.afterwards(() -> PoolState.LOG.debug("{}: {}", state.config().say(what), why));
+    } else {
+      begin(what, why);
+    }
   }
 
-  void end(long now) {
+  void end(String what, long now) {
     if (on) {
       on = false;
-      String happened = state.config().say("opened a %s again");
+      String happened = state.config().say(what);
       String lasted = Nanos.format(now - since);
       state.lock.afterwards(() -> PoolState.LOG.info("{}, after {}", happened, lasted));
     }

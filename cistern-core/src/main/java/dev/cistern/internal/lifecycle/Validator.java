@@ -6,6 +6,8 @@ import dev.cistern.internal.lifecycle.LifecycleTask.Kind;
 import dev.cistern.internal.lifecycle.LifecycleTask.Mark;
 import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.state.Slot;
+import java.util.concurrent.Callable;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,50 +42,93 @@ public record Validator<T>(
         });
   }
 
+  /**
+   * Runs a task on a slot that has just been returned. If the task says that the resource is fit,
+   * {@code keep} runs under the lock. Otherwise this resource alone is destroyed.
+   */
+  public void recycle(Slot<T> slot, Callable<Boolean> body, Runnable keep) {
+    if (slot.move(Slot.RETURNING, Slot.CHECKING, Slot.TIMED | Slot.LONG_HOLD) < 0) {
+      return; // The pool closed and took it back.
+    }
+    LifecycleTask task = newTask(Kind.RECYCLE, cut -> abandon(slot, DestroyReason.RESET_FAILED));
+    tasks.start(
+        task,
+        body,
+        (fit, thrown) -> {
+          state.change(
+              () -> {
+                if (finish(task, slot, fit, DestroyReason.RESET_FAILED)) {
+                  keep.run();
+                }
+              });
+          if (thrown != null) {
+            state.warnRarely("could not reset a %s, and destroys it", thrown);
+          }
+        });
+  }
+
   private boolean start(Slot<T> slot, long before) {
     if (before < 0) {
       return false;
     }
     boolean routine = !Slot.has(before, Slot.SUSPECT);
-    long limit = state.config().validationTimeout();
     LifecycleTask task =
-        new LifecycleTask(
-            Kind.VALIDATE, limit, state.scheduler, cut -> abandon(cut, slot, routine));
+        newTask(
+            Kind.VALIDATE,
+            cut -> {
+              abandon(slot, DestroyReason.INVALID);
+              foundDead(cut, routine, "it gave no answer");
+            });
     task.mark(Mark.SUSPECT_ALL_ON_FAILURE, routine);
     tasks.start(
         task,
         () -> lifecycle.validate(slot.resource),
-        (valid, thrown) -> state.change(() -> finish(task, slot, valid != null && valid, thrown)));
+        (valid, thrown) -> state.change(() -> validated(task, slot, valid, thrown)));
     return true;
   }
 
-  private void finish(LifecycleTask task, Slot<T> slot, boolean valid, @Nullable Throwable why) {
-    tasks.end(task);
-    if (task.is(Mark.CUT)) {
-      // Only now, as destroying it under a running validate could be unsafe.
-      destroyer.destroyUnpooled(slot.resource, slot.retireReason(), /* abandoned= */ true);
-    } else if (valid) {
+  private LifecycleTask newTask(Kind kind, Consumer<LifecycleTask> onCut) {
+    return new LifecycleTask(kind, state.config().validationTimeout(), state.scheduler, onCut);
+  }
+
+  private void validated(
+      LifecycleTask task, Slot<T> slot, @Nullable Boolean valid, @Nullable Throwable why) {
+    if (finish(task, slot, valid, DestroyReason.INVALID)) {
       state.offer(slot, state.now());
-    } else {
-      destroyer.destroy(slot, Slot.CHECKING, DestroyReason.INVALID);
-      if (task.is(Mark.SUSPECT_ALL_ON_FAILURE)) {
-        suspectAll();
-        outage.foundDead(why == null ? "it failed its check" : why.toString());
-      }
+    } else if (task.is(Mark.SUSPECT_ALL_ON_FAILURE)) {
+      foundDead(task, /* log= */ true, why == null ? "it failed its check" : why.toString());
     }
   }
 
-  private void abandon(LifecycleTask task, Slot<T> slot, boolean routine) {
-    slot.retire(DestroyReason.INVALID);
+  /** Ends a task, and returns whether its resource is fit. If not, it is destroyed. */
+  private boolean finish(
+      LifecycleTask task, Slot<T> slot, @Nullable Boolean fit, DestroyReason otherwise) {
+    tasks.end(task);
+    if (task.is(Mark.CUT)) {
+      // Only now, as destroying it under the running task could be unsafe.
+      destroyer.destroyUnpooled(slot.resource, slot.retireReason(), /* abandoned= */ true);
+    } else if (fit != null && fit) {
+      return true;
+    } else {
+      destroyer.destroy(slot, Slot.CHECKING, otherwise);
+    }
+    return false;
+  }
+
+  private void abandon(Slot<T> slot, DestroyReason reason) {
+    slot.retire(reason);
     slot.move(Slot.CHECKING, Slot.DEAD, 0);
     state.slots.remove(slot);
     destroyer.abortSoon(slot.resource);
+  }
+
+  private void foundDead(LifecycleTask task, boolean log, String why) {
     if (task.is(Mark.SUSPECT_ALL_ON_FAILURE)) {
       task.mark(Mark.SUSPECT_ALL_ON_FAILURE, false);
       suspectAll();
     }
-    if (routine) {
-      outage.foundDead("it gave no answer");
+    if (log) {
+      outage.foundDead(why);
     }
   }
 }

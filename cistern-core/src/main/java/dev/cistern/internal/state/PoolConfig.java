@@ -21,14 +21,23 @@ public record PoolConfig(
     BorrowTraces borrowTraces,
     boolean failFast) {
 
-  /** The words of messages. */
-  public record Terms(String kind, String noun, String sizeSetting, String leakAdvice) {
+  /** The words of messages, and whether finding a dead resource deserves one. */
+  public record Terms(
+      String kind,
+      String noun,
+      String sizeSetting,
+      String leakAdvice,
+      boolean deadResourcesAreRoutine) {
     public static final Terms POOL =
         new Terms(
             "Pool",
             "resource",
             "maxSize",
             "Close the lease with try-with-resources, or call use instead of borrow.");
+
+    public Terms(String kind, String noun, String sizeSetting, String leakAdvice) {
+      this(kind, noun, sizeSetting, leakAdvice, false);
+    }
 
     public String subject(String name) {
       return kind + " \"" + name + "\"";

@@ -7,6 +7,7 @@ import dev.cistern.internal.monitor.PoolMonitor;
 import dev.cistern.internal.util.CoalescingTimer;
 import dev.cistern.internal.util.Nanos;
 import dev.cistern.internal.util.Scheduler;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -141,14 +142,16 @@ public final class PoolState<T> {
 
   /** Runs a short task on a worker once the lock, which it needs, is released. */
   public void runLater(Runnable task) {
-    lock.afterwards(
-        () -> {
-          try {
-            scheduler.execute(withClassLoader(task));
-          } catch (Throwable noThread) {
-            task.run();
-          }
-        });
+    lock.afterwards(() -> runOnWorker(task, Runnable::run));
+  }
+
+  /** Runs a task on a worker or, if no thread can be had, on the fallback. */
+  public void runOnWorker(Runnable task, Executor fallback) {
+    try {
+      scheduler.execute(withClassLoader(task));
+    } catch (Throwable noThread) {
+      fallback.execute(task);
+    }
   }
 
   /** Logs a fault that may come in storms. The text has a {@code %s} for the resource's noun. */

@@ -22,6 +22,7 @@ public final class Slot<T> extends SlotWord {
   private long usedAt;
   private long checkedAt;
   private @Nullable BorrowTrace trace;
+  private boolean async;
 
   // What sweeps have seen of the current lease, for leak detection.
   private volatile long seenLease;
@@ -47,7 +48,8 @@ public final class Slot<T> extends SlotWord {
   }
 
   /** Records the start of a timed borrow. */
-  public void borrowed(@Nullable BorrowTrace trace, long now) {
+  public void borrowed(@Nullable BorrowTrace trace, boolean async, long now) {
+    this.async = async;
     this.trace = trace;
     borrowedAt = now;
     usedAt = now;
@@ -77,6 +79,11 @@ public final class Slot<T> extends SlotWord {
   /** Returns the trace of the lease with this word, if it has one. */
   public @Nullable BorrowTrace trace(long word) {
     return has(word, TIMED) ? trace : null;
+  }
+
+  /** Returns the thread that works with this lease, which an asynchronous borrow does not tell. */
+  public @Nullable Thread user(long word) {
+    return has(word, TIMED) && async ? null : borrower();
   }
 
   /** Notes when a sweep first saw the lease with this word. */

@@ -13,12 +13,19 @@ import org.jspecify.annotations.Nullable;
  * <p>No wake-up is lost because of one rule. A returner makes its slot idle and <i>then</i> reads
  * {@code headParked}; whoever sets {@code headParked} <i>then</i> searches the slots. One of the
  * two must see the other. While the head is awake returners skip the lock, and the head searches.
+ * An asynchronous head is never awake: it is always granted a slot directly.
  */
 public final class WaitQueue<T> {
   /** A waiter's links. */
-  abstract static class Node<T> {
+  public abstract static class Node<T> {
     private @Nullable Waiter<T> previous;
     private @Nullable Waiter<T> next;
+    // Cleared last, by whoever answers. That publishes the answer to the waiter's thread.
+    private volatile boolean queued;
+
+    public final boolean isQueued() {
+      return queued;
+    }
   }
 
   private final PoolLock lock;
@@ -42,6 +49,7 @@ public final class WaitQueue<T> {
     return head;
   }
 
+  /** Without the lock, the answer may be out of date. */
   public int size() {
     return size;
   }
@@ -50,22 +58,30 @@ public final class WaitQueue<T> {
   public void add(Waiter<T> waiter, boolean atFront) {
     Waiter<T> before = atFront ? null : tail;
     size++;
+    node(waiter).queued = true;
     link(waiter, atFront ? head : null);
     link(before, waiter);
   }
 
-  public void remove(Node<T> waiter) {
-    size--;
-    link(waiter.previous, waiter.next);
-    waiter.previous = null;
-    waiter.next = null;
+  /** Ends a wait: with a slot, with a refusal, or with neither for one that gives up. */
+  public void answer(Waiter<T> waiter, @Nullable Reason refusal) {
+    waiter.setRefusal(refusal);
+    Node<T> node = waiter;
+    if (node.queued) {
+      size--;
+      link(node.previous, node.next);
+      node.previous = null;
+      node.next = null;
+      node.queued = false;
+    }
+    wake(waiter);
   }
 
   /** Tells the head to come and compete for an idle slot. */
   public void wakeHead() {
     if (headParked && head != null) {
       headParked = false;
-      unpark(head);
+      wake(head);
     }
   }
 
@@ -92,23 +108,23 @@ public final class WaitQueue<T> {
     }
   }
 
+  /** Returns the threads that are blocked here. */
   public Set<Thread> threads() {
     Set<Thread> threads = new HashSet<>();
     for (Waiter<T> waiter = head; waiter != null; waiter = node(waiter).next) {
-      threads.add(waiter.thread());
+      if (!waiter.isAsync()) {
+        threads.add(waiter.thread());
+      }
     }
     return threads;
   }
 
-  private void answer(Waiter<T> waiter, @Nullable Reason refusal) {
-    remove(waiter);
-    waiter.answer(refusal);
-    unpark(waiter);
-  }
-
-  private void unpark(Waiter<T> waiter) {
+  private void wake(Waiter<T> waiter) {
     Thread thread = waiter.thread();
-    if (thread != Thread.currentThread()) {
+    Runnable callback = waiter.callback();
+    if (callback != null) {
+      lock.afterwards(callback);
+    } else if (thread != Thread.currentThread()) {
       lock.afterwards(() -> scheduler.unpark(thread));
     }
   }

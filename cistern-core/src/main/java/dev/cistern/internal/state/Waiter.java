@@ -1,6 +1,8 @@
 package dev.cistern.internal.state;
 
 import dev.cistern.PoolUnavailableException.Reason;
+import dev.cistern.internal.monitor.BorrowTrace;
+import dev.cistern.internal.util.Nanos;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,14 +21,38 @@ public final class Waiter<T> extends WaitQueue.Node<T> {
   }
 
   private final Thread thread = Thread.currentThread();
+  private final @Nullable Runnable callback;
+  private @Nullable BorrowTrace trace;
   private @Nullable Slot<T> slot;
   private long lease;
   private Source source = Source.CLAIMED;
   private @Nullable Reason refusal;
   private boolean hasQueued;
   private long queuedAt;
-  // Set last, by whoever takes it off the queue. Publishes the fields above to its thread.
-  private volatile boolean answered;
+  private long maxWait = Nanos.FOREVER;
+  private long budget = Nanos.FOREVER;
+
+  /** Takes what to run when the queue answers, or null to unpark this thread instead. */
+  public Waiter(@Nullable Runnable callback) {
+    this.callback = callback;
+  }
+
+  public boolean isAsync() {
+    return callback != null;
+  }
+
+  @Nullable Runnable callback() {
+    return callback;
+  }
+
+  /** Returns the stack of an asynchronous borrow, which is captured before it waits. */
+  public @Nullable BorrowTrace trace() {
+    return trace;
+  }
+
+  public void setTrace(@Nullable BorrowTrace trace) {
+    this.trace = trace;
+  }
 
   public Thread thread() {
     return thread;
@@ -58,14 +84,21 @@ public final class Waiter<T> extends WaitQueue.Node<T> {
     return hasQueued ? now - queuedAt : 0;
   }
 
-  public boolean isAnswered() {
-    return answered;
+  /** Takes the pool's limit on the wait, and the time left of the borrower's deadline. */
+  public void beginWait(long maxWait, long budget, long now) {
+    this.maxWait = maxWait;
+    this.budget = budget;
+    queuedAt = now;
+    hasQueued = true;
   }
 
-  public void beginWait(long now) {
-    queuedAt = hasQueued ? queuedAt : now;
-    hasQueued = true;
-    answered = false;
+  /** Returns how much longer it may wait. */
+  public long patience(long now) {
+    return Nanos.left(Math.min(maxWait, budget), queuedAt, now);
+  }
+
+  public boolean isBoundByDeadline() {
+    return budget < maxWait;
   }
 
   public void take(Slot<T> slot, long lease, Source source) {
@@ -78,9 +111,7 @@ public final class Waiter<T> extends WaitQueue.Node<T> {
     slot = null;
   }
 
-  /** Ends the wait, with a slot or with the reason for none. */
-  public void answer(@Nullable Reason refusal) {
+  void setRefusal(@Nullable Reason refusal) {
     this.refusal = refusal;
-    answered = true;
   }
 }

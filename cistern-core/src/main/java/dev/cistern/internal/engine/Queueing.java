@@ -1,0 +1,102 @@
+package dev.cistern.internal.engine;
+
+import dev.cistern.Deadline;
+import dev.cistern.DeadlineExceededException;
+import dev.cistern.PoolUnavailableException;
+import dev.cistern.PoolUnavailableException.Reason;
+import dev.cistern.internal.diagnose.TimeoutExplainer;
+import dev.cistern.internal.diagnose.TimeoutExplainer.Scene;
+import dev.cistern.internal.lifecycle.Creator;
+import dev.cistern.internal.state.PoolConfig;
+import dev.cistern.internal.state.PoolState;
+import dev.cistern.internal.state.Slot;
+import dev.cistern.internal.state.Waiter;
+import dev.cistern.internal.util.Nanos;
+import org.jspecify.annotations.Nullable;
+
+/** How a waiter of either kind joins the queue, and what it is told if it gets no resource. */
+record Queueing<T>(
+    PoolState<T> state,
+    Dispatcher<T> dispatcher,
+    Creator<T> creator,
+    TimeoutExplainer<T> explainer) {
+
+  static long untilDeadline() {
+    return Deadline.current().map(deadline -> Nanos.of(deadline.remaining())).orElse(Nanos.FOREVER);
+  }
+
+  /** Starts the waiter's clock, on its own thread. */
+  void beginWait(Waiter<T> waiter, long maxWait) {
+    long limit = maxWait == Acquirer.DEFAULT_WAIT ? state.config().maxWait() : maxWait;
+    waiter.beginWait(limit, untilDeadline(), state.now());
+  }
+
+  /** Queues the waiter or refuses it. Needs the lock. */
+  void join(Waiter<T> waiter, boolean again) {
+    // One who has had a slot and given it up relies on the dispatcher to see to it.
+    boolean onlyWaits = waiter.lease() == Slot.NONE && dispatcher.isExhausted();
+    Reason refusal = refusalOfAll();
+    if (refusal == null && !again && isFull()) {
+      refusal = Reason.QUEUE_FULL;
+    }
+    if (refusal == null) {
+      state.queue.add(waiter, again);
+    } else {
+      state.queue.answer(waiter, refusal);
+    }
+    if (!onlyWaits) {
+      state.followUp();
+    }
+  }
+
+  /** Takes the waiter off the queue with nothing, unless it has had its answer. */
+  void leave(Waiter<T> waiter) {
+    if (waiter.isQueued()) {
+      state.change(
+          () -> {
+            if (waiter.isQueued()) {
+              state.queue.answer(waiter, null);
+            }
+          });
+    }
+  }
+
+  /** Returns why nobody may queue now, if that is so. Needs the lock. */
+  @Nullable Reason refusalOfAll() {
+    if (state.isClosed()) {
+      return Reason.CLOSED;
+    }
+    return creator.shouldFailFast() ? Reason.CANNOT_OPEN : null;
+  }
+
+  /** Counts a waiter that got no resource, and returns why it got none. */
+  Reason countFailure(Waiter<T> waiter) {
+    Reason reason = waiter.refusal();
+    if (reason == null) {
+      reason = state.lock.read(creator::isDown) ? Reason.CANNOT_OPEN : Reason.TIMEOUT;
+    }
+    if (reason != Reason.CLOSED) {
+      state.monitor.timedOut(state.config().name(), reason, waiter.waited(state.now()));
+    }
+    return reason;
+  }
+
+  RuntimeException explain(Waiter<T> waiter, Reason reason, @Nullable Scene scene) {
+    var failure = explainer.explain(reason, waiter.waited(state.now()), scene);
+    return waiter.refusal() == null && waiter.isBoundByDeadline()
+        ? deadlineExceeded(failure)
+        : failure;
+  }
+
+  static DeadlineExceededException deadlineExceeded(PoolUnavailableException cause) {
+    return new DeadlineExceededException(
+        "The deadline expired during the pool wait. " + cause.getMessage(), cause);
+  }
+
+  // Those who wait only for a free place to be filled are not a queue that maxWaiters must shed.
+  private boolean isFull() {
+    int waiting = state.queue.size();
+    PoolConfig config = state.config();
+    return waiting >= config.maxWaiters() && waiting >= config.maxSize() - state.slots.held();
+  }
+}
