@@ -8,6 +8,7 @@ import com.google.gson.JsonObject;
 import dev.cistern.jdbc.CisternDataSource;
 import dev.cistern.testbed.Database;
 import dev.cistern.testbed.MariaDb;
+import dev.cistern.testbed.MySql;
 import dev.cistern.testbed.PgBouncer;
 import dev.cistern.testbed.Postgres;
 import dev.cistern.testbed.Relay;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class DoctorTest {
@@ -61,6 +63,54 @@ class DoctorTest {
           assertThat(Run.on(db, "doctor").exits(0).out())
               .contains(db.user(), "PROCESS", "Nothing serious in what could be seen");
         });
+  }
+
+  @Test
+  @Tag("wide")
+  void namesTheMySqlTransactionThatBlocksOthers() throws Exception {
+    Database admin = MySql.shared().admin();
+    whileBlocked(
+        MySql.shared().admin(onMySql()),
+        "SELECT connection_id()",
+        id -> assertBlocker(admin, id, "KILL " + id));
+  }
+
+  @Test
+  @Tag("wide")
+  void namesTheHolderOfAMySqlMetadataLock() throws Exception {
+    Database db = MySql.shared().admin(onMySql());
+    db.execute("CREATE TABLE t (v int)");
+    CompletableFuture<Void> waiter;
+    try (Connection reader = db.connect()) {
+      String id = Database.text(reader, "SELECT connection_id()");
+      reader.setAutoCommit(false);
+      Database.column(reader, "SELECT v FROM t");
+      waiter = CompletableFuture.runAsync(() -> db.execute("DROP TABLE t"));
+      assertBlocker(db, id, "KILL " + id);
+    }
+    waiter.join();
+  }
+
+  @Test
+  @Tag("wide")
+  void logsInToMySqlWithAPasswordAndGivesAdviceThatItAccepts() {
+    try (MySql server = MySql.start()) {
+      Database db = throughBundledDriver(server.newDatabase());
+      String out = Run.on(db, "doctor").exits(0).out();
+      String advice = "SET PERSIST wait_timeout = 600";
+      assertThat(out).contains("MySQL 8.4", advice).doesNotContain("idle_transaction_timeout");
+
+      server.admin().execute(advice);
+      assertThat(Run.on(db, "doctor").exits(0).out()).doesNotContain("forgotten transaction");
+    }
+  }
+
+  private static Database onMySql() {
+    return throughBundledDriver(MySql.shared().newDatabase());
+  }
+
+  private static Database throughBundledDriver(Database db) {
+    return new Database("mariadb", db.port(), db.name(), db.user(), db.password());
   }
 
   @Test

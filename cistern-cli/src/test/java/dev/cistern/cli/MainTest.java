@@ -55,7 +55,7 @@ class MainTest {
           --url me:hunter2@127.0.0.1                                | not a database URL
           --url jdbc:h2:mem:x --password hunter2                    | CISTERN_PASSWORD
           --url jdbc:h2:mem:x --driver-path no-such.jar             | no-such.jar
-          --url jdbc:h2:mem:x                                       | only PostgreSQL and MariaDB
+          --url jdbc:h2:mem:x                                       | only PostgreSQL, MySQL and MariaDB
           --json                                                    | --url is missing
           """)
   void aBadAddressGivesOneLineWithoutThePassword(String arguments, String hint) {

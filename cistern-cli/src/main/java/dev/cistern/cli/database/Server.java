@@ -25,7 +25,8 @@ public record Server(Connection connection, Duration timeout) {
   /** The kinds of server whose limits and sessions the tool can read. */
   public enum Kind {
     POSTGRESQL,
-    MARIADB
+    MARIADB,
+    MYSQL
   }
 
   /** Returns the server's product name and version. */
@@ -38,7 +39,12 @@ public record Server(Connection connection, Duration timeout) {
   public Optional<Kind> kind() throws SQLException {
     return switch (connection.getMetaData().getDatabaseProductName()) {
       case "PostgreSQL" -> Optional.of(Kind.POSTGRESQL);
-      case "MariaDB", "MySQL" -> Optional.of(Kind.MARIADB);
+      // Each of the two drivers may report its own server's name for the other's.
+      case "MariaDB", "MySQL" ->
+          Optional.of(
+              row("SELECT version()", row -> row.getString(1)).contains("MariaDB")
+                  ? Kind.MARIADB
+                  : Kind.MYSQL);
       default -> Optional.empty();
     };
   }

@@ -90,17 +90,17 @@ public record ServerLimits(
             WHERE @@max_user_connections > 0
             """);
     int connections = server.row("SHOW GLOBAL STATUS LIKE 'Threads_connected'", r -> r.getInt(2));
-    // MySQL has no such variable.
-    long inTransaction =
-        server.rows("SHOW VARIABLES LIKE 'idle_transaction_timeout'", r -> r.getLong(2)).stream()
+    // MySQL has no such variable. There, a wait_timeout below the default of 8 hours does its job.
+    String inTransaction =
+        server.rows("SHOW VARIABLES LIKE 'idle_transaction_timeout'", r -> r.getString(2)).stream()
             .findFirst()
-            .orElse(0L);
+            .orElse("if(@@global.wait_timeout < 28800, @@global.wait_timeout, 0)");
     return limits(
         server,
         quotas,
         "SELECT @@max_connections, 0, "
             + (connections + ", @@global.wait_timeout * 1000, ")
-            + inTransaction * 1000);
+            + (inTransaction + " * 1000"));
   }
 
   private static List<Quota> quotas(Server server, String sql) throws SQLException {

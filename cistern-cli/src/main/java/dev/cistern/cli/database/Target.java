@@ -64,7 +64,7 @@ public final class Target {
   @SuppressWarnings("SystemConsoleNull") // Null without a terminal, except on Java 22 to 24.
   public <T> T read(Server.Reading<T> reading) throws SQLException, InterruptedException {
     try {
-      return readOnce(reading);
+      return readWithTlsIfNeeded(reading);
     } catch (SQLException e) {
       Console console = System.console();
       if (!isBadLogin(e) || address.password() != null || console == null) {
@@ -72,6 +72,27 @@ public final class Target {
       }
       char[] typed = Objects.requireNonNullElse(console.readPassword("Password: "), new char[0]);
       address = new Address(address.url(), address.user(), new String(typed));
+      return readWithTlsIfNeeded(reading);
+    }
+  }
+
+  /**
+   * MySQL's default login needs TLS, which its own clients use unasked and MariaDB's driver does
+   * not. That driver then refuses with state S1009.
+   */
+  private <T> T readWithTlsIfNeeded(Server.Reading<T> reading)
+      throws SQLException, InterruptedException {
+    try {
+      return readOnce(reading);
+    } catch (SQLException e) {
+      String url = address.url();
+      if (!"S1009".equals(e.getSQLState())
+          || !address.scheme().equals("mariadb")
+          || url.matches("(?is).*[?&](sslMode|useSsl)=.*")) {
+        throw e;
+      }
+      url += (url.contains("?") ? "&" : "?") + "sslMode=trust";
+      address = new Address(url, address.user(), address.password());
       return readOnce(reading);
     }
   }

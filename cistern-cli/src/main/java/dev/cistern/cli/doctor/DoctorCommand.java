@@ -26,7 +26,7 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "doctor",
     description =
-        "Shows who holds a PostgreSQL or MariaDB server's connections, and what is wrong.",
+        "Shows who holds a PostgreSQL, MySQL or MariaDB server's connections, and what is wrong.",
     footer = {
       "%nIt only reads. Exits with 1 on a serious finding. For example:",
       "  cistern doctor --url jdbc:postgresql://localhost/orders --user app"
@@ -113,9 +113,11 @@ public final class DoctorCommand implements Callable<Integer> {
     Server.Kind kind =
         server
             .kind()
-            .orElseThrow(() -> new Failure("the doctor knows only PostgreSQL and MariaDB"));
+            .orElseThrow(() -> new Failure("the doctor knows only PostgreSQL, MySQL and MariaDB"));
     ServerInspector inspector =
-        kind == Server.Kind.POSTGRESQL ? new PostgresInspector(fleetNames) : new MySqlInspector();
+        kind == Server.Kind.POSTGRESQL
+            ? new PostgresInspector(fleetNames)
+            : new MySqlInspector(kind == Server.Kind.MARIADB);
     return inspector.examine(server, ServerLimits.of(server).orElseThrow());
   }
 }

@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Map;
 import org.mariadb.jdbc.Connection;
 
-/** Examines MariaDB, where a user without PROCESS sees only their own sessions. */
+/** Examines MySQL or MariaDB, where a user without PROCESS sees only their own sessions. */
 final class MySqlInspector implements ServerInspector {
   private static final String SESSIONS =
       """
@@ -27,13 +27,31 @@ final class MySqlInspector implements ServerInspector {
         1000 * timestampdiff(SECOND, trx_started, convert_tz(now(), @@time_zone, 'SYSTEM'))
       FROM information_schema.innodb_trx
       """;
-  private static final String WAITS =
+  private static final String MARIADB_WAITS =
       """
       SELECT DISTINCT blocker.trx_mysql_thread_id, waiter.trx_mysql_thread_id
       FROM information_schema.innodb_lock_waits waits
       JOIN information_schema.innodb_trx blocker ON blocker.trx_id = waits.blocking_trx_id
       JOIN information_schema.innodb_trx waiter ON waiter.trx_id = waits.requesting_trx_id
       """;
+
+  /** Row locks, and then metadata locks on tables. */
+  private static final String MYSQL_WAITS =
+      """
+      SELECT blocker.trx_mysql_thread_id, waiter.trx_mysql_thread_id
+      FROM performance_schema.data_lock_waits
+      JOIN information_schema.innodb_trx blocker ON blocker.trx_id = blocking_engine_transaction_id
+      JOIN information_schema.innodb_trx waiter ON waiter.trx_id = requesting_engine_transaction_id
+      UNION
+      SELECT blocker.processlist_id, waiter.processlist_id
+      FROM performance_schema.metadata_locks held
+      JOIN performance_schema.metadata_locks wanted USING (object_type, object_schema, object_name)
+      JOIN performance_schema.threads blocker ON blocker.thread_id = held.owner_thread_id
+      JOIN performance_schema.threads waiter ON waiter.thread_id = wanted.owner_thread_id
+      WHERE held.lock_status = 'GRANTED' AND wanted.lock_status = 'PENDING'
+        AND blocker.thread_id <> waiter.thread_id
+      """;
+
   private static final String APPLICATIONS =
       """
       SELECT processlist_id, attr_value FROM performance_schema.session_connect_attrs
@@ -41,6 +59,12 @@ final class MySqlInspector implements ServerInspector {
       """;
   private static final String SCHEMA_WAITS =
       "SELECT count(*) FROM information_schema.processlist WHERE state LIKE '%metadata lock'";
+
+  private final boolean mariaDb;
+
+  MySqlInspector(boolean mariaDb) {
+    this.mariaDb = mariaDb;
+  }
 
   @Override
   public Snapshot examine(Server server, ServerLimits limits) throws SQLException {
@@ -53,13 +77,15 @@ final class MySqlInspector implements ServerInspector {
             "Other users' sessions, and all transactions and lock waits. To see them, grant this"
                 + " user PROCESS ON *.*");
     Map<Long, List<Long>> waiters =
-        ages.isEmpty()
+        mariaDb && ages.isEmpty()
             ? Map.of()
             : orUnseen(
                 server,
-                s -> ServerInspector.waitersByBlocker(s, WAITS),
+                s -> ServerInspector.waitersByBlocker(s, mariaDb ? MARIADB_WAITS : MYSQL_WAITS),
                 unseen,
-                "Who blocks whom: this server has no information_schema.innodb_lock_waits");
+                mariaDb
+                    ? "Who blocks whom: this server has no information_schema.innodb_lock_waits"
+                    : "Who blocks whom. That needs PROCESS, and SELECT on performance_schema");
     Map<Long, String> applications = applications(server, unseen);
     List<Session> sessions =
         server.rows(
@@ -78,7 +104,7 @@ final class MySqlInspector implements ServerInspector {
                   waiters.getOrDefault(id, List.of()));
             });
     int schemaWaits = server.row(SCHEMA_WAITS, row -> row.getInt(1));
-    if (schemaWaits > 0) {
+    if (schemaWaits > 0 && (mariaDb || waiters.isEmpty())) {
       unseen.add(
           "Who holds the metadata lock awaited by "
               + Text.count(schemaWaits, "session")
@@ -95,7 +121,9 @@ final class MySqlInspector implements ServerInspector {
 
   @Override
   public String limitIdleTransactions() {
-    return "SET GLOBAL idle_transaction_timeout = 60";
+    return mariaDb
+        ? "SET GLOBAL idle_transaction_timeout = 60"
+        : "MySQL can only end every idle session: SET PERSIST wait_timeout = 600";
   }
 
   private static Map<Long, String> applications(Server server, List<String> unseen)

@@ -79,7 +79,7 @@ public final class PlanCommand implements Callable<Integer> {
           .orElseThrow(
               () ->
                   new Failure(
-                      "only PostgreSQL and MariaDB tell their limits. Give --max-connections"
+                      "only PostgreSQL, MySQL and MariaDB tell their limits. Give --max-connections"
                           + " instead of --url."));
     } catch (SQLException e) {
       throw target.explain(e);
