@@ -41,6 +41,7 @@ class RequestDeadlineTest {
     app =
         App.with(
                 "cistern.request-deadline=2s",
+                "cistern.answer-unavailable=true",
                 "cistern.request-deadline-exempt-paths=/reports/**",
                 "cistern.http.enabled=true",
                 "management.endpoints.web.base-path=/",
@@ -100,6 +101,15 @@ class RequestDeadlineTest {
             Map.of("/committed", 500, "/auto-committed", 500, "/handed-over", 500, "/charge", 500));
     assertThat(database.column("select note from orders"))
         .containsExactlyInAnyOrder("committed", "auto-committed", "handed-over");
+  }
+
+  @Test
+  void anUnsafeRequestGets503OnlyWhenAskedSinceItMayHavePublishedAMessage() {
+    try (App plain =
+        App.with("cistern.request-deadline=300ms").on(database).beans(Shop.class).serve()) {
+      assertThat(plain.send("POST", "/slow").status()).isEqualTo(500);
+      assertThat(plain.get("/slow").status()).isEqualTo(503);
+    }
   }
 
   @Test

@@ -98,14 +98,10 @@ public final class RequestFilter extends OncePerRequestFilter implements Ordered
         : Deadline.after(budget);
   }
 
-  /**
-   * Writes that bypass Cistern go unseen, so merely adding the starter never gets a POST retried.
-   */
+  /** Writes that bypass Cistern go unseen, so an unsafe method gets 503 only on request. */
   private boolean answersUnavailable(HttpServletRequest request) {
     Boolean chosen = properties.answerUnavailable();
-    return chosen != null
-        ? chosen
-        : properties.requestDeadline() != null || RequestWrites.isSafe(request.getMethod());
+    return chosen != null ? chosen : RequestWrites.isSafe(request.getMethod());
   }
 
   /** Returns the cause that best says that time or a pool ran out, if any does. */
