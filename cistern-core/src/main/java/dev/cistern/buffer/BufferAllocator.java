@@ -137,10 +137,23 @@ final class BufferAllocator {
     inventory.dropIdle(DestroyReason.POOL_CLOSED);
   }
 
+  /** Ends a lease that has no flag. The slot is locked first, so a stale lease zeroes nothing. */
+  private boolean tryFree(BufferSlot slot, long lent, ByteBuffer buffer) {
+    if (!config.zeroReused()) {
+      return slot.free(lent);
+    }
+    if (!slot.tryLock(lent)) {
+      return false;
+    }
+    zero(buffer);
+    return slot.free(slot.word());
+  }
+
   private static void zero(ByteBuffer buffer) {
-    buffer.clear();
-    while (buffer.hasRemaining()) {
-      buffer.put(ZEROS, 0, Math.min(ZEROS.length, buffer.remaining()));
+    int capacity = buffer.clear().capacity();
+    for (int at = 0, length; at < capacity; at += length) {
+      length = Math.min(ZEROS.length, capacity - at);
+      buffer.put(at, ZEROS, 0, length);
     }
   }
 
@@ -202,7 +215,7 @@ final class BufferAllocator {
     @Override
     public void close() {
       try {
-        if (sizeClass != null && !watched && !config.zeroOnReturn() && slot.free(lent)) {
+        if (sizeClass != null && !watched && tryFree(slot, lent, buffer)) {
           makeIdle(sizeClass);
         } else {
           end(false);
@@ -234,13 +247,14 @@ final class BufferAllocator {
         long now = clock.nanoTime();
         trimmer.returnedLate(Objects.requireNonNull(slot.holder(busy, now)), now);
       }
-      if (config.zeroOnReturn()) {
+      SizeClass home = discard || BufferSlot.isFlagged(word) ? null : sizeClass;
+      if (home == null ? config.zeroDropped() : config.zeroReused()) {
         zero(buffer);
       }
-      if (discard || sizeClass == null || BufferSlot.isFlagged(word)) {
+      if (home == null) {
         inventory.drop(slot, discard ? DestroyReason.DISCARDED : DestroyReason.SURPLUS);
       } else if (slot.free(busy)) {
-        makeIdle(sizeClass);
+        makeIdle(home);
       }
       if (watched) {
         listeners.returned(slot.leaseId(lent), clock.nanoTime() - heldSince, null);

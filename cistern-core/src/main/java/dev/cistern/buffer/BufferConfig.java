@@ -6,7 +6,8 @@ import dev.cistern.BorrowTraces;
 record BufferConfig(
     String name,
     boolean direct,
-    boolean zeroOnReturn,
+    boolean zeroReused,
+    boolean zeroDropped,
     int maxBufferSize,
     long maxRetainedBytes,
     long idleTimeout,

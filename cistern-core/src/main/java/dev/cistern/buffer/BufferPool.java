@@ -56,8 +56,7 @@ public final class BufferPool implements Monitored, AutoCloseable {
 
   /**
    * Lends a cleared, big-endian buffer: its position is zero, and its limit is its capacity, which
-   * is at least {@code size}. It holds the last borrower's bytes, unless the pool {@linkplain
-   * Builder#zeroOnReturn zeroes} them.
+   * is at least {@code size}. It holds zeros, unless {@link Builder#zeroOnReturn} is off.
    *
    * @throws IllegalArgumentException if the size is negative
    * @throws IllegalStateException if the pool is closed
@@ -126,7 +125,8 @@ public final class BufferPool implements Monitored, AutoCloseable {
   public static final class Builder {
     private @Nullable String name;
     private boolean direct;
-    private boolean zeroOnReturn;
+    private boolean zeroReused = true;
+    private boolean zeroDropped;
     private int maxBufferSize = 1 << 20;
     private long maxRetainedBytes = 32 << 20;
     private Duration idleTimeout = Duration.ofMinutes(1);
@@ -149,10 +149,15 @@ public final class BufferPool implements Monitored, AutoCloseable {
       return this;
     }
 
-    /** Overwrites the whole of each buffer when its lease ends, for secrets. Off by default. */
+    /**
+     * By default a buffer is zeroed before it is lent again. True also zeroes those that are
+     * dropped when their lease ends, for secrets. False zeroes none, so a borrower sees the last
+     * one's bytes.
+     */
     @CanIgnoreReturnValue
     public Builder zeroOnReturn(boolean value) {
-      zeroOnReturn = value;
+      zeroReused = value;
+      zeroDropped = value;
       return this;
     }
 
@@ -208,7 +213,8 @@ public final class BufferPool implements Monitored, AutoCloseable {
           new BufferConfig(
               name == null ? "buffers-" + UNNAMED.incrementAndGet() : name,
               direct,
-              zeroOnReturn,
+              zeroReused,
+              zeroDropped,
               maxBufferSize,
               maxRetainedBytes,
               Nanos.of(idleTimeout),

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.cistern.Lease;
+import dev.cistern.PoolListener;
 import dev.cistern.Pools;
 import dev.cistern.Scope;
 import java.nio.ByteBuffer;
@@ -97,6 +98,44 @@ class BufferPoolTest {
     assertThat(pool.retainedBytes()).isZero();
     assertThat(pool.stats().destroyed()).isEqualTo(2);
     assertThat(pool.stats().borrows()).isEqualTo(2);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"false,false", "true,false", "false,true", "true,true"})
+  void theNextBorrowerSeesZerosByDefault(boolean direct, boolean listened) {
+    BufferPool pool = pool(BufferPool.builder().direct(direct));
+    if (listened) {
+      pool.addListener(
+          new PoolListener() {
+            @Override
+            public void onReturn(Returned event) {}
+          });
+    }
+    ByteBuffer first;
+    try (Lease<ByteBuffer> lease = pool.borrow(32 * KB)) {
+      first = lease.get().put(0, (byte) 1).put(32 * KB - 1, (byte) 1).limit(5);
+    }
+
+    try (Lease<ByteBuffer> lease = pool.borrow(32 * KB)) {
+      assertThat(lease.get()).isSameAs(first).isEqualTo(ByteBuffer.allocate(32 * KB));
+    }
+  }
+
+  @Test
+  void zeroingCanBeTurnedOff() {
+    BufferPool pool = pool(BufferPool.builder().zeroOnReturn(false));
+    try (Lease<ByteBuffer> lease = pool.borrow(KB)) {
+      lease.get().putInt(42);
+    }
+    assertThat(cycle(pool, KB).getInt(0)).isEqualTo(42);
+  }
+
+  @Test
+  void aDiscardedBufferKeepsItsBytesForAWriteThatIsStillUnderWay() {
+    Lease<ByteBuffer> lease = pool(BufferPool.builder()).borrow(KB);
+    ByteBuffer beingSent = lease.get().putInt(42);
+    lease.discard();
+    assertThat(beingSent.getInt(0)).isEqualTo(42);
   }
 
   @ParameterizedTest

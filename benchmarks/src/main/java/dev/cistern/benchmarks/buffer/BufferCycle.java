@@ -39,6 +39,7 @@ import org.openjdk.jmh.infra.Blackhole;
 @SuppressWarnings("NullAway.Init")
 public class BufferCycle {
   static final String CISTERN = "Cistern";
+  static final String UNZEROED = "Cistern, not zeroing";
   static final String PLAIN = "Allocation";
   static final String POOLED = "Netty pooled";
   static final String ADAPTIVE = "Netty adaptive";
@@ -69,6 +70,7 @@ public class BufferCycle {
     cycle =
         switch (contender) {
           case CISTERN -> cistern(BufferPool.builder().direct(direct).build());
+          case UNZEROED -> cistern(BufferPool.builder().direct(direct).zeroOnReturn(false).build());
           case PLAIN -> plain(direct);
           case POOLED -> netty(new PooledByteBufAllocator(direct), direct);
           case ADAPTIVE -> netty(new AdaptiveByteBufAllocator(direct), direct);

@@ -4,6 +4,7 @@ import static dev.cistern.benchmarks.buffer.BufferCycle.ADAPTIVE;
 import static dev.cistern.benchmarks.buffer.BufferCycle.CISTERN;
 import static dev.cistern.benchmarks.buffer.BufferCycle.PLAIN;
 import static dev.cistern.benchmarks.buffer.BufferCycle.POOLED;
+import static dev.cistern.benchmarks.buffer.BufferCycle.UNZEROED;
 
 import dev.cistern.benchmarks.Figure;
 import dev.cistern.benchmarks.Race;
@@ -26,8 +27,8 @@ public final class Buffers {
     }
     System.out.println(Race.conditions() + " Cycles a microsecond.\n");
     System.out.printf(
-        "| Buffer, threads | Size | %s | %s | %s | %s | To allocation | To the faster Netty |%n%s|%n",
-        CISTERN, PLAIN, POOLED, ADAPTIVE, "|---".repeat(8));
+        "| Buffer, threads | Size | %s | %s | %s | %s | %s | Cistern to allocation | Not zeroing to the faster Netty |%n%s|%n",
+        CISTERN, UNZEROED, PLAIN, POOLED, ADAPTIVE, "|---".repeat(9));
     for (String part : chosen) {
       if (part.endsWith("virtual") && Runtime.version().feature() < 21) {
         System.err.println("Leaving out " + part + ": set JAVA_HOME to JDK 21 or later for it.");
@@ -46,23 +47,25 @@ public final class Buffers {
                 // Netty at its fastest. From JDK 25 it uses Unsafe only when asked to.
                 .jvmArgsAppend(
                     "-Dio.netty.leakDetection.level=disabled", "-Dio.netty.noUnsafe=false"),
-            List.of(CISTERN, PLAIN, POOLED, ADAPTIVE));
+            List.of(CISTERN, UNZEROED, PLAIN, POOLED, ADAPTIVE));
     for (int size : List.of(64, 256, 1 << 10, 4 << 10, 64 << 10, 1 << 20)) {
       Figure ours = race.figure(CISTERN, "bytes" + size);
+      Figure unzeroed = race.figure(UNZEROED, "bytes" + size);
       Figure plain = race.figure(PLAIN, "bytes" + size);
       Figure pooled = race.figure(POOLED, "bytes" + size);
       Figure adaptive = race.figure(ADAPTIVE, "bytes" + size);
       System.out.printf(
-          "| %s, %s | %s | %s | %s | %s | %s | %s | %s |%n",
+          "| %s, %s | %s | %s | %s | %s | %s | %s | %s | %s |%n",
           memory,
           threads,
           size < 1 << 10 ? size + " B" : (size >> 10) + " KiB",
           ours,
+          unzeroed,
           plain,
           pooled,
           adaptive,
           ours.ratioTo(plain),
-          ours.ratioTo(pooled.median() > adaptive.median() ? pooled : adaptive));
+          unzeroed.ratioTo(pooled.median() > adaptive.median() ? pooled : adaptive));
     }
   }
 }
