@@ -70,7 +70,7 @@ class ModuleGraphTest {
   void exportsItsApiToEveryoneAndNothingElse(String module) throws IOException {
     String descriptor = Files.readString(folder(module).resolve("src/main/java/module-info.java"));
     Stream<String> exports =
-        Pattern.compile("(?m)^\\s*exports\\s+([^;]+);")
+        Pattern.compile("(?m)^\\s*exports\\s+(\\S+);")
             .matcher(descriptor)
             .results()
             .map(match -> match.group(1));
