@@ -1,10 +1,10 @@
 package dev.cistern;
 
 import com.google.errorprone.annotations.MustBeClosed;
+import dev.cistern.internal.util.Failures;
 import dev.cistern.internal.util.Nanos;
 import dev.cistern.internal.util.Scheduler;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
+import dev.cistern.internal.util.ThreadStack;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Objects;
@@ -15,7 +15,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
 /**
  * One time budget for every pool wait, connect, query, request and retry inside it.
@@ -31,26 +30,19 @@ import org.slf4j.LoggerFactory;
  * <p>A deadline is thread-safe, and can be entered any number of times.
  */
 public final class Deadline {
-  private static final ThreadLocal<@Nullable Entered> CURRENT = new ThreadLocal<>();
-
-  // How many stays are open on the threads with each remainder of an id. JDBC asks for the current
-  // deadline at every call, and zero answers faster than the ThreadLocal, without giving a virtual
-  // thread a map. A plain read is enough, because a thread cannot miss its own increment.
-  private static final int STRIPES = 1024;
-  private static final int[] STAYS = new int[STRIPES];
-  private static final VarHandle STAY = MethodHandles.arrayElementVarHandle(int[].class);
-
   private final Scheduler scheduler;
   private final long start;
-  private volatile long budget;
-  // Only a deadline that can be cut short has to know its actions.
-  private final @Nullable Set<Expiry> expiries;
+  private final long budget;
+  private final @Nullable Cut cut;
 
-  private Deadline(Scheduler scheduler, long budget, @Nullable Set<Expiry> expiries) {
+  /** Only a deadline that can be cut short has to know its actions. */
+  private record Cut(AtomicBoolean done, Set<Expiry> expiries) {}
+
+  private Deadline(Scheduler scheduler, long budget, @Nullable Cut cut) {
     this.scheduler = scheduler;
     this.start = scheduler.nanoTime();
     this.budget = Math.max(0, budget);
-    this.expiries = expiries;
+    this.cut = cut;
   }
 
   /** Returns a deadline that long from now. With zero or less it has expired already. */
@@ -64,13 +56,13 @@ public final class Deadline {
 
   /** Returns a deadline that {@link #cutShort} can end early. */
   static Deadline cuttable(long nanos, Scheduler scheduler) {
-    return new Deadline(scheduler, nanos, ConcurrentHashMap.newKeySet(2));
+    return new Deadline(
+        scheduler, nanos, new Cut(new AtomicBoolean(), ConcurrentHashMap.newKeySet(2)));
   }
 
   /** Returns the earliest of the deadlines that this thread is inside. */
   public static Optional<Deadline> current() {
-    Entered entered = STAYS[stripe()] == 0 ? null : CURRENT.get();
-    return Optional.ofNullable(entered == null ? null : entered.deadline);
+    return Optional.ofNullable(ThreadStack.DEADLINES.current());
   }
 
   /** Does work outside every deadline, for clean-up that must not be refused. */
@@ -133,8 +125,8 @@ public final class Deadline {
    */
   public Registration onExpiry(Runnable action) {
     Expiry expiry = new Expiry(Objects.requireNonNull(action, "action"));
-    if (expiries != null) {
-      expiries.add(expiry);
+    if (cut != null) {
+      cut.expiries.add(expiry);
     }
     long nanos = remainingNanos();
     if (nanos != Nanos.FOREVER) {
@@ -153,44 +145,44 @@ public final class Deadline {
   }
 
   long remainingNanos() {
-    return Math.max(0, Nanos.left(budget, start, scheduler.nanoTime()));
+    return remainingAt(scheduler.nanoTime());
+  }
+
+  long whole() {
+    return budget;
+  }
+
+  long remainingAt(long now) {
+    return cut != null && cut.done.get() ? 0 : Math.max(0, Nanos.left(budget, start, now));
   }
 
   /** Expires a {@link #cuttable} deadline now. */
   void cutShort() {
-    budget = 0;
-    Objects.requireNonNull(expiries).forEach(Expiry::fire);
-  }
-
-  private static int stripe() {
-    return (int) Thread.currentThread().getId() & (STRIPES - 1);
+    Objects.requireNonNull(cut).done.set(true);
+    cut.expiries.forEach(Expiry::fire);
   }
 
   private Deadline earlierOfThisAndCurrent() {
-    Deadline outer = current().orElse(this);
-    return outer != this && outer.remainingNanos() <= remainingNanos() ? outer : this;
+    Deadline outer = ThreadStack.DEADLINES.current();
+    return outer != null && outer != this && outer.remainingNanos() <= remainingNanos()
+        ? outer
+        : this;
   }
 
   private static <T extends @Nullable Object, E extends Exception> T callInside(
       @Nullable Deadline deadline, Work<T, E> work) throws E {
-    Entered entered = new Entered(deadline);
-    try (entered) {
+    var frame = ThreadStack.DEADLINES.push(deadline);
+    try (frame) {
       return work.run();
     }
   }
 
   /** A thread's stay inside a deadline. See {@link #enter}. */
   public static final class Entered implements AutoCloseable {
-    private final @Nullable Deadline deadline;
-    private final @Nullable Entered outer = CURRENT.get();
-    private final Thread thread = Thread.currentThread();
+    private final ThreadStack.Frame<Deadline> frame;
 
-    private Entered(@Nullable Deadline deadline) {
-      this.deadline = deadline;
-      CURRENT.set(this);
-      if (outer == null) {
-        STAY.getAndAdd(STAYS, stripe(), 1);
-      }
+    private Entered(Deadline deadline) {
+      frame = ThreadStack.DEADLINES.push(deadline);
     }
 
     /**
@@ -201,20 +193,7 @@ public final class Deadline {
      */
     @Override
     public void close() {
-      if (thread != Thread.currentThread()) {
-        throw new IllegalStateException(
-            "This deadline was entered on thread \"%s\" and must be left there. To carry a deadline to another thread, use wrapRunnable."
-                .formatted(thread.getName()));
-      }
-      for (Entered entered = CURRENT.get(); entered != null; entered = entered.outer) {
-        if (entered == this) {
-          CURRENT.set(outer);
-          if (outer == null) {
-            STAY.getAndAdd(STAYS, stripe(), -1);
-          }
-          return;
-        }
-      }
+      frame.closeOnOwnThread("deadline", "use wrapRunnable");
     }
   }
 
@@ -228,8 +207,9 @@ public final class Deadline {
       this.action = action;
     }
 
+    /** May run again, if it failed for want of memory or a thread. */
     void fire() {
-      if (cancel()) {
+      if (!settled.get()) {
         scheduler.execute(this::runAction);
       }
     }
@@ -242,17 +222,15 @@ public final class Deadline {
       if (timer != null) {
         timer.cancel();
       }
-      if (expiries != null) {
-        expiries.remove(this);
+      if (cut != null) {
+        cut.expiries.remove(this);
       }
       return true;
     }
 
     private void runAction() {
-      try {
-        action.run();
-      } catch (Throwable e) {
-        LoggerFactory.getLogger(Deadline.class).warn("An action on expiry failed", e);
+      if (cancel()) {
+        Failures.runLogged(action, "An action on expiry failed");
       }
     }
   }

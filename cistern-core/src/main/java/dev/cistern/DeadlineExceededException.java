@@ -3,8 +3,9 @@ package dev.cistern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The current {@link Deadline} expired. If that ended a wait for a pool, the cause is the {@link
- * PoolUnavailableException} that names the holders.
+ * The current {@link Deadline} expired, or left too little time for an overloaded pool. If that
+ * ended a wait for a pool, the cause is the {@link PoolUnavailableException} that names the
+ * holders.
  */
 public final class DeadlineExceededException extends RuntimeException {
   private static final long serialVersionUID = 1L;

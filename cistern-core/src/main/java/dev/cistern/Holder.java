@@ -4,7 +4,10 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
-/** A snapshot of who has a lease. */
+/**
+ * A snapshot of who has a lease. Its {@code toString} leaves out the {@link #traceId} and the
+ * {@link #sql}, as exceptions' messages do, since those may reach a client.
+ */
 public interface Holder {
   /** Identifies the lease within its {@link Monitored}, here and in events. */
   long id();
@@ -26,4 +29,32 @@ public interface Holder {
 
   /** Returns whether the borrower called {@link Lease#expectLongHold}. */
   boolean isLongHoldExpected();
+
+  /** Returns the operation that the borrower was inside. */
+  default Optional<Operation> operation() {
+    return Optional.empty();
+  }
+
+  /**
+   * Returns the id of the distributed trace that the borrower was inside. A borrow in a hot loop
+   * may not have recorded it.
+   */
+  default Optional<String> traceId() {
+    return Optional.empty();
+  }
+
+  /** Returns the server's id for its end of the connection, such as a PostgreSQL pid. */
+  default Optional<String> backendId() {
+    return Optional.empty();
+  }
+
+  /** Returns the id of the backend whose lock the running statement was last seen waiting for. */
+  default Optional<String> blockedBy() {
+    return Optional.empty();
+  }
+
+  /** Returns the SQL that is running or that this borrower ran last, with its literals masked. */
+  default Optional<String> sql() {
+    return Optional.empty();
+  }
 }

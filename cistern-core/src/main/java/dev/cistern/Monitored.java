@@ -18,4 +18,14 @@ public interface Monitored {
 
   /** Sends events to the listener until the registration is cancelled. */
   Registration addListener(PoolListener listener);
+
+  /**
+   * Cancels the statement that a holder is running. Its call fails, and it keeps its lease. Unlike
+   * the other methods, this one may wait for the server.
+   *
+   * @return false if no holder has that {@link Holder#id}, or it runs nothing that can be cancelled
+   */
+  default boolean cancel(long holderId) {
+    return false;
+  }
 }

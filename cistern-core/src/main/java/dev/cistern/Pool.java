@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A pool is thread-safe. Creating, validating or returning a resource <i>happens-before</i> the
  * next borrow of it returns. A borrower never runs {@code create}, {@code validate} or {@code
  * destroy}, so none of them can keep it past its wait, which also ends at the current {@link
- * Deadline}.
+ * Deadline}. One who cannot both wait and work within that deadline is refused without waiting.
  *
  * @param <T> the resource
  */
@@ -297,6 +297,7 @@ public final class Pool<T> implements Monitored, AutoCloseable {
     private Duration reclaimAfter = NO_LIMIT;
     private BorrowTraces borrowTraces = BorrowTraces.SAMPLED;
     private boolean failFast;
+    private boolean fairShares;
     private @Nullable Budget budget;
     private @Nullable PoolGroup group;
     private @Nullable Executor executor;
@@ -431,6 +432,17 @@ public final class Pool<T> implements Monitored, AutoCloseable {
       return this;
     }
 
+    /**
+     * Whether to keep any {@link Operation} from crowding out the others. The next resource then
+     * goes to the operation that holds fewest, and a tenth of the pool is kept from those that hold
+     * many. Every borrow takes the pool's lock. Default: off.
+     */
+    @CanIgnoreReturnValue
+    public Builder<T> fairShares(boolean fairShares) {
+      this.fairShares = fairShares;
+      return this;
+    }
+
     /** A cap that this pool shares with others. Default: none. */
     @CanIgnoreReturnValue
     public Builder<T> budget(Budget budget) {
@@ -537,7 +549,8 @@ public final class Pool<T> implements Monitored, AutoCloseable {
           check.positive("leakThreshold", leakThreshold),
           check.positive("reclaimAfter", reclaimAfter),
           borrowTraces,
-          failFast);
+          failFast,
+          fairShares);
     }
 
     private Builder<T> copySettings() {
@@ -558,6 +571,7 @@ public final class Pool<T> implements Monitored, AutoCloseable {
       copy.reclaimAfter = reclaimAfter;
       copy.borrowTraces = borrowTraces;
       copy.failFast = failFast;
+      copy.fairShares = fairShares;
       return copy;
     }
   }

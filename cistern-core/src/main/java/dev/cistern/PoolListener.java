@@ -63,6 +63,11 @@ public interface PoolListener {
 
     /** Returns how long the borrower queued. */
     Duration waited();
+
+    /** Returns whether the borrower's {@link Deadline} ran out while it waited. */
+    default boolean deadlineExpired() {
+      return false;
+    }
   }
 
   /** See {@link #onLeak}. */

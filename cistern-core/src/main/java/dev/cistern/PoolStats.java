@@ -9,13 +9,13 @@ import java.util.Map;
  * counts are read while the pool runs, so they may be a borrow or two apart from each other.
  */
 public final class PoolStats {
-  private final Map<Stat, Long> values;
+  private final Map<Enum<?>, Long> values;
 
-  private PoolStats(Map<Stat, Long> values) {
+  private PoolStats(Map<Enum<?>, Long> values) {
     this.values = values;
   }
 
-  static PoolStats of(Map<Stat, Long> values) {
+  static PoolStats of(Map<Enum<?>, Long> values) {
     return new PoolStats(values);
   }
 
@@ -72,6 +72,11 @@ public final class PoolStats {
     return get(Stat.TIMEOUTS);
   }
 
+  /** Returns how many of the {@link #timeouts()} had that reason. */
+  public long timeouts(PoolUnavailableException.Reason reason) {
+    return get(reason);
+  }
+
   /** Returns how many leases were reported as leaks. */
   public long leaks() {
     return get(Stat.LEAKS);
@@ -85,6 +90,11 @@ public final class PoolStats {
   /** Returns how many resources were destroyed. */
   public long destroyed() {
     return get(Stat.DESTROYED);
+  }
+
+  /** Returns how many resources were destroyed for that reason. */
+  public long destroyed(DestroyReason reason) {
+    return get(reason);
   }
 
   /** Returns how many sessions were reset; zero for a pool without sessions. */
@@ -113,7 +123,7 @@ public final class PoolStats {
         .formatted(inUse(), maxSize(), idle(), waiting(), borrows(), timeouts(), leaks());
   }
 
-  private long get(Stat stat) {
+  private long get(Enum<?> stat) {
     return values.getOrDefault(stat, 0L);
   }
 }

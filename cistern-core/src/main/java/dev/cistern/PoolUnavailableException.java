@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 public final class PoolUnavailableException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
-  /** Why nothing was lent. */
+  /** Why nothing was lent. Later releases may add reasons. */
   public enum Reason {
     /** The wait ran out. */
     TIMEOUT,
@@ -21,7 +21,9 @@ public final class PoolUnavailableException extends RuntimeException {
     /** The pool has no resource at all, and opening one fails. */
     CANNOT_OPEN,
     /** The pool is closed. */
-    CLOSED
+    CLOSED,
+    /** The wait and the work would not have fitted in the borrower's deadline. */
+    OVERLOADED
   }
 
   private final Reason reason;

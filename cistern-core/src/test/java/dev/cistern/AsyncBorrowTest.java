@@ -101,9 +101,8 @@ class AsyncBorrowTest extends FakeClockTest {
 
   @Test
   void theHolderIsWhereItAskedAndItsEndedThreadIsNoLeak() throws Exception {
-    Pool<Thing> pool = start(builder().maxSize(1));
-    var future = resultOf(later("asker", () -> pool.borrowAsync()));
-    resultOf(future).get().busy = false;
+    Pool<Thing> pool = start(builder().maxSize(1).minIdle(1));
+    resultOf(later("asker", () -> pool.borrowAsync().join()));
 
     assertThat(timeOut(pool, 100))
         .hasMessageContaining("AsyncBorrowTest.lambda")

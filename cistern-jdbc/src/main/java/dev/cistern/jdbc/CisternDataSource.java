@@ -228,6 +228,11 @@ public class CisternDataSource extends DataSourceSettings
   }
 
   @Override
+  public boolean cancel(long holderId) {
+    return group.cancel(holderId);
+  }
+
+  @Override
   public Registration addListener(PoolListener listener) {
     return group.addListener(listener);
   }

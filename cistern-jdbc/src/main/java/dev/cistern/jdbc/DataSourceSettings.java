@@ -230,6 +230,16 @@ public abstract class DataSourceSettings {
     draft.set(Property.FAIL_FAST, failFast);
   }
 
+  /** Returns the value of {@link #setFairShares}. */
+  public boolean isFairShares() {
+    return draft.get(Property.FAIR_SHARES);
+  }
+
+  /** Sets whether to keep any {@link dev.cistern.Operation} from crowding out the others. Live. */
+  public void setFairShares(boolean fairShares) {
+    draft.set(Property.FAIR_SHARES, fairShares);
+  }
+
   /** Returns the value of {@link #setConnectionTimeout}. */
   public long getConnectionTimeout() {
     return draft.get(Property.CONNECTION_TIMEOUT);

@@ -3,6 +3,8 @@ package dev.cistern.internal.access;
 import dev.cistern.Deadline;
 import dev.cistern.internal.util.Hidden;
 import dev.cistern.internal.util.Scheduler;
+import dev.cistern.internal.util.ThreadStack;
+import org.jspecify.annotations.Nullable;
 
 /** Deadlines in nanoseconds, and on a given clock. */
 public final class Deadlines {
@@ -10,7 +12,15 @@ public final class Deadlines {
       Hidden.method(Deadline.class, "after", long.class, Scheduler.class);
   private static final Hidden REMAINING = Hidden.method(Deadline.class, "remainingNanos");
 
+  private static final Hidden REMAINING_AT =
+      Hidden.method(Deadline.class, "remainingAt", long.class);
+
   private Deadlines() {}
+
+  /** Like {@link Deadline#current}, for hot paths. */
+  public static @Nullable Deadline current() {
+    return ThreadStack.DEADLINES.current();
+  }
 
   public static Deadline after(long nanos, Scheduler scheduler) {
     try {
@@ -24,6 +34,15 @@ public final class Deadlines {
   public static long remaining(Deadline deadline) {
     try {
       return (long) REMAINING.handle().invokeExact(deadline);
+    } catch (Throwable e) {
+      throw Hidden.unchecked(e);
+    }
+  }
+
+  /** Like {@link #remaining(Deadline)}, for a time already read from the deadline's clock. */
+  public static long remaining(Deadline deadline, long now) {
+    try {
+      return (long) REMAINING_AT.handle().invokeExact(deadline, now);
     } catch (Throwable e) {
       throw Hidden.unchecked(e);
     }

@@ -3,6 +3,7 @@ package dev.cistern.internal.diagnose;
 import dev.cistern.Lifecycle;
 import dev.cistern.internal.monitor.BorrowTrace;
 import dev.cistern.internal.monitor.HolderSnapshot;
+import dev.cistern.internal.monitor.Inspectable;
 import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.state.Slot;
 import java.time.Duration;
@@ -10,6 +11,8 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -60,7 +63,32 @@ public record HolderScanner<T>(PoolState<T> state, Lifecycle<T> lifecycle) {
         Duration.ofNanos(Math.max(0, held)),
         trace,
         ask(() -> lifecycle.describe(slot.resource), "", "could not describe a %s"),
-        Slot.has(word, Slot.LONG_HOLD));
+        Slot.has(word, Slot.LONG_HOLD),
+        Optional.ofNullable(slot.operation()),
+        Optional.ofNullable(slot.traceId(word)),
+        inspect(slot, Inspectable::backendId),
+        inspect(slot, Inspectable::blockedBy),
+        inspect(slot, Inspectable::maskedSql));
+  }
+
+  /** See {@code Monitored.cancel}. */
+  public boolean cancel(long holderId) {
+    for (Slot<T> slot : state.slots.all()) {
+      long lease = Slot.leaseOf(slot.word());
+      if (slot.idOf(lease) == holderId && slot.resource instanceof Inspectable resource) {
+        return slot.isLentAs(lease) && resource.cancelWork(() -> slot.isLentAs(lease));
+      }
+    }
+    return false;
+  }
+
+  private Optional<String> inspect(Slot<T> slot, Function<Inspectable, @Nullable String> question) {
+    return slot.resource instanceof Inspectable resource
+        ? ask(
+            () -> Optional.ofNullable(question.apply(resource)),
+            Optional.empty(),
+            "could not describe a %s")
+        : Optional.empty();
   }
 
   boolean isBusy(Slot<T> slot) {

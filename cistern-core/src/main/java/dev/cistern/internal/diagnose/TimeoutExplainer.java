@@ -1,6 +1,7 @@
 package dev.cistern.internal.diagnose;
 
 import dev.cistern.Holder;
+import dev.cistern.Operation;
 import dev.cistern.PoolUnavailableException;
 import dev.cistern.PoolUnavailableException.Reason;
 import dev.cistern.internal.diagnose.HolderScanner.Sighting;
@@ -22,6 +23,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -33,7 +35,7 @@ public final class TimeoutExplainer<T> {
   private static final Hidden DIAGNOSED =
       Hidden.method(PoolUnavailableException.class, "diagnosed", LikelyCause.class);
   private static final int MOST_SITES = 8;
-  private static final int MOST_THREADS = 3;
+  private static final int MOST_VALUES = 3;
   // A scene of a changing pool is reused for this many times what it cost, up to a tick.
   private static final int REUSE = 10;
 
@@ -104,7 +106,9 @@ public final class TimeoutExplainer<T> {
     }
   }
 
-  public PoolUnavailableException explain(Reason reason, long waited, @Nullable Scene seen) {
+  /** Takes how long the borrower waited, and what it had left of its deadline. */
+  public PoolUnavailableException explain(
+      Reason reason, long waited, long left, @Nullable Scene seen) {
     PoolConfig config = state.config();
     if (reason == Reason.CLOSED) {
       return new PoolUnavailableException(reason, config.subject() + " is closed.");
@@ -115,13 +119,19 @@ public final class TimeoutExplainer<T> {
     String what =
         switch (reason) {
           case QUEUE_FULL -> "has no " + noun + " free, and its queue is full";
+          case OVERLOADED ->
+              "is overloaded: %s is too little to wait for a %s and use it, when each is held for about %s"
+                  .formatted(
+                      Nanos.format(Math.max(0, left)),
+                      noun,
+                      Nanos.format(state.admission.meanHold()));
           case CANNOT_OPEN ->
               supply.open == 0
                   ? "could not open a " + noun + " in " + Nanos.format(waited)
                   : "had only " + supply.open + " open after " + Nanos.format(waited);
           default -> "had no " + noun + " free after " + Nanos.format(waited);
         };
-    Verdict verdict = verdict(scene, supply, waited);
+    Verdict verdict = verdict(scene, supply, reason == Reason.OVERLOADED ? waited + left : waited);
     int waiting = Math.max(supply.waiting + (seen == null ? 0 : 1), scene.waiting);
     String message =
         "%s %s (%d of %d in use, %d waiting).%n%s%n%s%s"
@@ -300,22 +310,35 @@ public final class TimeoutExplainer<T> {
   }
 
   private static String row(String site, List<Holder> holders) {
-    String activities =
-        holders.stream()
-            .map(Holder::activity)
-            .filter(activity -> !activity.isEmpty())
-            .distinct()
-            .limit(MOST_THREADS)
-            .collect(Collectors.joining(" or "));
-    List<String> threads = holders.stream().map(Holder::threadName).distinct().toList();
-    return "%4d x %s    held %s%s%s, by %s%s%n"
+    return "%4d x %s    held %s%s%s%s%s%s%n"
         .formatted(
             holders.size(),
             site,
             holders.size() > 1 ? "up to " : "",
             Nanos.format(Nanos.of(holders.get(0).heldFor())),
-            activities.isEmpty() ? "" : ", " + activities,
-            String.join(", ", threads.subList(0, Math.min(MOST_THREADS, threads.size()))),
-            threads.size() > MOST_THREADS ? ", ..." : "");
+            some(", ", " or ", holders, Holder::activity),
+            some(", blocked by backend ", " or ", holders, holder -> holder.blockedBy().orElse("")),
+            some(
+                ", for ",
+                " or ",
+                holders,
+                holder -> holder.operation().map(Operation::name).orElse("")),
+            some(", by ", ", ", holders, Holder::threadName));
+  }
+
+  /** Words the first few distinct values, if the holders have any. */
+  private static String some(
+      String label, String separator, List<Holder> holders, Function<Holder, String> value) {
+    List<String> values =
+        holders.stream()
+            .map(value)
+            .filter(text -> !text.isEmpty())
+            .distinct()
+            .limit(MOST_VALUES + 1)
+            .toList();
+    String shown = String.join(separator, values.subList(0, Math.min(MOST_VALUES, values.size())));
+    return values.isEmpty()
+        ? ""
+        : label + shown + (values.size() > MOST_VALUES ? separator + "..." : "");
   }
 }

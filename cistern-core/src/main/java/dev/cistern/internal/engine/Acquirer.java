@@ -4,7 +4,6 @@ import com.google.errorprone.annotations.Keep;
 import dev.cistern.Lease;
 import dev.cistern.Lifecycle;
 import dev.cistern.internal.lifecycle.Validator;
-import dev.cistern.internal.monitor.BorrowTrace;
 import dev.cistern.internal.monitor.PoolMonitor;
 import dev.cistern.internal.state.PoolConfig;
 import dev.cistern.internal.state.PoolState;
@@ -12,6 +11,7 @@ import dev.cistern.internal.state.Slot;
 import dev.cistern.internal.state.SlotTable;
 import dev.cistern.internal.state.Waiter;
 import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.ThreadStack;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
@@ -85,7 +85,7 @@ public final class Acquirer<T> {
       lease = Slot.NONE;
     }
     if (slot != null && lease != Slot.NONE && slot.isInUntimedRun()) {
-      slot.countBorrow(thread);
+      slot.countBorrow(thread, ThreadStack.OPERATIONS.current());
     } else {
       waiter = lendOutOfLine(slot, lease, maxWait, explain);
       slot = waiter.slot();
@@ -129,8 +129,9 @@ public final class Acquirer<T> {
 
   /** Claims the first idle slot for the waiter, unless it would overtake the queue. */
   void claimIdle(Waiter<T> waiter) {
-    // While the head is parked, whatever is idle is already on its way to the queue.
-    if (!state.queue.isHeadParked()) {
+    // While the head is parked, whatever is idle is already on its way to the queue. Under fair
+    // shares only the queue gives out slots.
+    if (!state.queue.isHeadParked() && !state.config().fairShares()) {
       state.slots.claimFor(waiter);
     }
   }
@@ -159,7 +160,9 @@ public final class Acquirer<T> {
     } else if (waiter.source() != Waiter.Source.PROVEN && isSuspect(slot)) {
       validator.validateClaimed(slot, waiter.lease());
     } else if (beginLoan(waiter, slot)) {
-      state.slots.hint(waiter.thread(), slot);
+      if (!state.config().fairShares()) {
+        state.slots.hint(waiter.thread(), slot);
+      }
       return true;
     }
     waiter.dropSlot();
@@ -177,27 +180,26 @@ public final class Acquirer<T> {
   /** Turns a claim into a loan. If it cannot, the slot is given up and the borrower must queue. */
   private boolean beginLoan(Waiter<T> waiter, Slot<T> slot) {
     if (!waiter.hasQueued() && !waiter.isAsync() && slot.isInUntimedRun()) {
-      slot.countBorrow(waiter.thread());
+      slot.countBorrow(waiter.thread(), waiter.operation());
       return true;
     }
     long now = state.now();
     if (waiter.source() == Waiter.Source.CLAIMED
-        && !(state.isLending() && state.isFresh(slot, now))) {
+        && !(state.isLending() && state.isFresh(slot, now) && !state.config().fairShares())) {
       // Queueing dispatches, which sees to this slot and to whoever missed it meanwhile.
       slot.changeLease(waiter.lease(), Slot.IDLE, Slot.FORCE_SLOW_PATH);
       return false;
     }
     PoolConfig config = state.config();
     PoolMonitor monitor = state.monitor;
-    BorrowTrace trace =
-        waiter.isAsync()
-            ? waiter.trace()
-            : monitor.tracer().trace(config.borrowTraces(), waiter, now);
+    if (!waiter.isAsync()) {
+      waiter.recordOrigin(monitor.tracer().trace(config.borrowTraces(), waiter, now));
+    }
     boolean watched = monitor.listeners().watchLeases();
-    boolean hot = trace == null && !watched && slot.sinceBorrowed(now) < HOT;
+    boolean hot = waiter.trace() == null && !watched && slot.sinceBorrowed(now) < HOT;
     slot.allowUntimedBorrows(hot && toleratesUntimedBorrows(config) ? UNTIMED_RUN : 0);
-    slot.borrowed(trace, waiter.isAsync(), now);
-    slot.countBorrow(waiter.thread());
+    slot.borrowed(waiter, now);
+    slot.countBorrow(waiter.thread(), waiter.operation());
     if (slot.changeLease(waiter.lease(), Slot.LENT, Slot.TIMED) == Slot.NONE) {
       return false; // The pool closed and took it back.
     }
@@ -216,6 +218,6 @@ public final class Acquirer<T> {
   private boolean toleratesUntimedBorrows(PoolConfig config) {
     long validation = state.validates ? config.validateAfterIdle() : Nanos.FOREVER;
     long shortest = Math.min(validation, Math.min(config.idleTimeout(), config.keepAlive()));
-    return shortest >= 2 * PoolState.TICK && !dispatcher.wantsReturns();
+    return shortest >= 2 * PoolState.TICK && !config.fairShares() && !dispatcher.wantsReturns();
   }
 }

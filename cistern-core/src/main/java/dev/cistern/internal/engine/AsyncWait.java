@@ -47,9 +47,9 @@ public record AsyncWait<T>(
     CompletableFuture<Lease<T>> start(long maxWait) {
       PoolState<T> state = pool.state;
       BorrowTraces traces = state.config().borrowTraces();
-      if (traces == BorrowTraces.ALWAYS || state.queue.size() < MOST_TRACED) {
-        waiter.setTrace(state.monitor.tracer().trace(traces, waiter, state.now()));
-      }
+      boolean traced = traces == BorrowTraces.ALWAYS || state.queue.size() < MOST_TRACED;
+      waiter.recordOrigin(
+          traced ? state.monitor.tracer().trace(traces, waiter, state.now()) : null);
       pool.acquirer.claimIdle(waiter);
       if (!tryComplete()) {
         pool.queueing.beginWait(waiter, maxWait);

@@ -61,7 +61,7 @@ public record BlockingWait<T>(
       if (state.lock.read(dispatcher::missingForReady) > 0 || state.isClosed()) {
         Reason reason = state.isClosed() ? Reason.CLOSED : Reason.CANNOT_OPEN;
         long waited = state.now() - start;
-        PoolUnavailableException failure = explainer.explain(reason, waited, null);
+        PoolUnavailableException failure = explainer.explain(reason, waited, 0, null);
         throw waited >= untilDeadline ? Queueing.deadlineExceeded(failure) : failure;
       }
     } finally {

@@ -19,7 +19,8 @@ import dev.cistern.internal.util.Nanos;
  *
  * <p>Running threads may take a slot ahead of the queue, which keeps throughput high when holds are
  * shorter than a context switch. Once the oldest waiter has waited a millisecond, slots are handed
- * to it directly, which bounds every wait. An asynchronous waiter always gets them directly.
+ * to it directly, which bounds every wait. An asynchronous waiter always gets them directly, and so
+ * does everyone under fair shares.
  *
  * <p>A look at the whole pool is skipped in one state, so that a long queue costs the same in a
  * pool of any size: see {@link #isExhausted}.
@@ -84,10 +85,9 @@ final class Dispatcher<T> {
 
   /** Does what follows from the return of this slot. */
   void returned(Slot<T> slot, long now) {
-    Waiter<T> head = state.queue.head();
+    Waiter<T> head = isExhausted() ? state.nextToServe(now) : null;
     boolean handedOn =
-        isExhausted()
-            && head != null
+        head != null
             && isOwedHandOff(head, now)
             && state.isFresh(slot, now)
             && state.queue.grant(head, slot, slot.word(), Waiter.Source.GRANTED);
@@ -114,12 +114,12 @@ final class Dispatcher<T> {
     return Math.max(1, state.config().idleTarget()) - state.slots.size();
   }
 
-  private static boolean isOwedHandOff(Waiter<?> head, long now) {
-    return head.isAsync() || head.waited(now) >= HAND_OFF_AFTER;
+  private boolean isOwedHandOff(Waiter<?> head, long now) {
+    return head.isAsync() || state.config().fairShares() || head.waited(now) >= HAND_OFF_AFTER;
   }
 
   private void serve(long now) {
-    for (Waiter<T> head = state.queue.head(); head != null; head = state.queue.head()) {
+    for (Waiter<T> head = state.nextToServe(now); head != null; head = state.nextToServe(now)) {
       if (!serve(head, now)) {
         return;
       }
@@ -185,8 +185,9 @@ final class Dispatcher<T> {
    * Starts validations and creates. Returns how many more it would create if the budget allowed.
    */
   private int provision(int fresh, long now) {
+    int queued = state.nextInTurn(now) == null ? 0 : state.queue.size();
     // A resource that is being recycled is about to serve a waiter.
-    int waiting = Math.max(0, state.queue.size() - tasks.prompt(Kind.RECYCLE, now));
+    int waiting = Math.max(0, queued - tasks.prompt(Kind.RECYCLE, now));
     int opening = tasks.prompt(Kind.CREATE, now);
     if (!allLent) {
       validateStale(waiting - fresh - opening - tasks.prompt(Kind.VALIDATE, now), now);

@@ -126,6 +126,11 @@ public final class PoolEngine<T> implements PoolGroup.Member, BudgetMember {
   }
 
   @Override
+  public boolean cancel(long holderId) {
+    return scanner.cancel(holderId);
+  }
+
+  @Override
   public void addTo(StatsBuilder stats) {
     state.lock.read(
         () -> {

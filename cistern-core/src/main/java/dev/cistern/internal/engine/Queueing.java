@@ -11,6 +11,7 @@ import dev.cistern.internal.state.PoolConfig;
 import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.state.Slot;
 import dev.cistern.internal.state.Waiter;
+import dev.cistern.internal.util.Hidden;
 import dev.cistern.internal.util.Nanos;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +22,8 @@ record Queueing<T>(
     Creator<T> creator,
     TimeoutExplainer<T> explainer) {
 
+  private static final Hidden WHOLE = Hidden.method(Deadline.class, "whole");
+
   static long untilDeadline() {
     return Deadline.current().map(deadline -> Nanos.of(deadline.remaining())).orElse(Nanos.FOREVER);
   }
@@ -28,7 +31,8 @@ record Queueing<T>(
   /** Starts the waiter's clock, on its own thread. */
   void beginWait(Waiter<T> waiter, long maxWait) {
     long limit = maxWait == Acquirer.DEFAULT_WAIT ? state.config().maxWait() : maxWait;
-    waiter.beginWait(limit, untilDeadline(), state.now());
+    long whole = Deadline.current().map(WHOLE::<Long>call).orElse(Nanos.FOREVER);
+    waiter.beginWait(limit, untilDeadline(), whole, state.now());
   }
 
   /** Queues the waiter or refuses it. Needs the lock. */
@@ -39,10 +43,13 @@ record Queueing<T>(
     if (refusal == null && !again && isFull()) {
       refusal = Reason.QUEUE_FULL;
     }
-    if (refusal == null) {
+    long now = state.now();
+    if (refusal != null) {
+      state.queue.answer(waiter, refusal);
+    } else if (again || state.admits(waiter, now)) {
       state.queue.add(waiter, again);
     } else {
-      state.queue.answer(waiter, refusal);
+      state.refuseAsOverloaded(waiter, now);
     }
     if (!onlyWaits) {
       state.followUp();
@@ -75,17 +82,24 @@ record Queueing<T>(
     if (reason == null) {
       reason = state.lock.read(creator::isDown) ? Reason.CANNOT_OPEN : Reason.TIMEOUT;
     }
+    if (waiter.ranOutOfDeadline()) {
+      state.admission.noteStrain(state.now());
+    }
     if (reason != Reason.CLOSED) {
-      state.monitor.timedOut(state.config().name(), reason, waiter.waited(state.now()));
+      state.monitor.timedOut(
+          state.config().name(), reason, waiter.waited(state.now()), waiter.ranOutOfDeadline());
     }
     return reason;
   }
 
   RuntimeException explain(Waiter<T> waiter, Reason reason, @Nullable Scene scene) {
-    var failure = explainer.explain(reason, waiter.waited(state.now()), scene);
-    return waiter.refusal() == null && waiter.isBoundByDeadline()
-        ? deadlineExceeded(failure)
-        : failure;
+    long now = state.now();
+    var failure = explainer.explain(reason, waiter.waited(now), waiter.timeLeft(now), scene);
+    if (reason == Reason.OVERLOADED) {
+      return new DeadlineExceededException(
+          "The deadline leaves too little time. " + failure.getMessage(), failure);
+    }
+    return waiter.ranOutOfDeadline() ? deadlineExceeded(failure) : failure;
   }
 
   static DeadlineExceededException deadlineExceeded(PoolUnavailableException cause) {

@@ -128,6 +128,7 @@ record Releaser<T>(
     }
     slot.returned(now);
     if (Slot.has(before, Slot.TIMED)) {
+      state.admission.recordHold(slot, now);
       state.monitor.listeners().returned(slot.idOf(before), slot.sinceBorrowed(now), null);
     }
   }

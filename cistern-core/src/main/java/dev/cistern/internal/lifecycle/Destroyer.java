@@ -6,7 +6,6 @@ import dev.cistern.internal.lifecycle.LifecycleTask.Kind;
 import dev.cistern.internal.lifecycle.LifecycleTask.Mark;
 import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.state.Slot;
-import dev.cistern.internal.util.Stat;
 
 /** Destroys resources, each once. A resource keeps its place until that ends. Needs the lock. */
 public record Destroyer<T>(
@@ -64,8 +63,7 @@ public record Destroyer<T>(
             abort(resource);
             state.warnRarely("could not destroy a %s cleanly", thrown);
           }
-          state.monitor.count(Stat.DESTROYED, 1);
-          state.monitor.listeners().destroyed(reason);
+          state.monitor.destroyed(reason);
           state.change(() -> destroyed(task, reason));
         });
   }

@@ -41,7 +41,7 @@ public final class LeakReporter {
                 subject,
                 noun,
                 finding,
-                first,
+                HolderSnapshot.forLog(first),
                 more == 0 ? "" : ", and " + more + " more from there",
                 advice);
     if (first.borrowStack().isEmpty()) {

@@ -63,8 +63,8 @@ public final class Listeners {
     }
   }
 
-  public void timedOut(Reason reason, long waited) {
-    send(PoolListener::onTimeout, new TimedOut(reason, Duration.ofNanos(waited)));
+  public void timedOut(Reason reason, long waited, boolean deadlineExpired) {
+    send(PoolListener::onTimeout, new TimedOut(reason, Duration.ofNanos(waited), deadlineExpired));
   }
 
   public void leaked(Holder holder, boolean unreachable) {
@@ -114,7 +114,8 @@ public final class Listeners {
   private record Returned(long id, Duration held, Optional<Holder> takenFrom)
       implements PoolListener.Returned {}
 
-  private record TimedOut(Reason reason, Duration waited) implements PoolListener.TimedOut {}
+  private record TimedOut(Reason reason, Duration waited, boolean deadlineExpired)
+      implements PoolListener.TimedOut {}
 
   private record Leaked(Holder holder, boolean unreachable) implements PoolListener.Leaked {}
 

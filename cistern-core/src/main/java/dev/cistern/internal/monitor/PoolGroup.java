@@ -22,6 +22,8 @@ public final class PoolGroup {
 
     List<Holder> holders();
 
+    boolean cancel(long holderId);
+
     /** Sends the next borrow and return of every resource down the slow path. */
     void forceSlowPath();
   }
@@ -62,6 +64,11 @@ public final class PoolGroup {
         .flatMap(member -> member.holders().stream())
         .sorted(Comparator.comparing(Holder::heldFor).reversed())
         .toList();
+  }
+
+  /** See {@code Monitored.cancel}. */
+  public boolean cancel(long holderId) {
+    return members().stream().anyMatch(member -> member.cancel(holderId));
   }
 
   /** Sends the events of all pools, present and future, to the listener. */

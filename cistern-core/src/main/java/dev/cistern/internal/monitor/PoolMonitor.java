@@ -1,5 +1,6 @@
 package dev.cistern.internal.monitor;
 
+import dev.cistern.DestroyReason;
 import dev.cistern.Holder;
 import dev.cistern.PoolUnavailableException.Reason;
 import dev.cistern.internal.util.Scheduler;
@@ -41,10 +42,17 @@ public final class PoolMonitor {
     JfrEvents.waited(pool, waited);
   }
 
-  public void timedOut(String pool, Reason reason, long waited) {
+  public void timedOut(String pool, Reason reason, long waited, boolean deadlineExpired) {
     count(Stat.TIMEOUTS, 1);
-    listeners.timedOut(reason, waited);
+    count(reason, 1);
+    listeners.timedOut(reason, waited, deadlineExpired);
     JfrEvents.timedOut(pool, reason.name(), waited);
+  }
+
+  public void destroyed(DestroyReason reason) {
+    count(Stat.DESTROYED, 1);
+    count(reason, 1);
+    listeners.destroyed(reason);
   }
 
   public void leaked(String pool, Holder holder, boolean unreachable) {
@@ -54,14 +62,12 @@ public final class PoolMonitor {
   }
 
   /** Adds to a total. */
-  public synchronized void count(Stat stat, long more) {
+  public synchronized void count(Enum<?> stat, long more) {
     totals.add(stat, more);
   }
 
   synchronized void addTo(StatsBuilder stats) {
-    for (Stat stat : Stat.values()) {
-      stats.add(stat, totals.get(stat));
-    }
+    totals.addTo(stats);
     waits.addTo(stats);
   }
 }

@@ -2,30 +2,34 @@ package dev.cistern.internal.monitor;
 
 import dev.cistern.PoolStats;
 import dev.cistern.internal.util.Hidden;
-import dev.cistern.internal.util.Stat;
-import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.Map;
 
 /** Collects the values of a {@link PoolStats}. Each starts at zero. */
 public final class StatsBuilder {
   private static final Hidden BUILD = Hidden.method(PoolStats.class, "of", Map.class);
 
-  private final Map<Stat, Long> values = new EnumMap<>(Stat.class);
+  // The keys are stats, and the reasons of timeouts and of destroys.
+  private final Map<Enum<?>, Long> values = new HashMap<>();
 
-  public long get(Stat stat) {
+  public long get(Enum<?> stat) {
     return values.getOrDefault(stat, 0L);
   }
 
-  public StatsBuilder set(Stat stat, long value) {
+  public StatsBuilder set(Enum<?> stat, long value) {
     values.put(stat, value);
     return this;
   }
 
-  public StatsBuilder add(Stat stat, long value) {
+  public StatsBuilder add(Enum<?> stat, long value) {
     return set(stat, get(stat) + value);
   }
 
+  void addTo(StatsBuilder sum) {
+    values.forEach(sum::add);
+  }
+
   public PoolStats build() {
-    return BUILD.call(new EnumMap<>(values));
+    return BUILD.call(Map.copyOf(values));
   }
 }

@@ -19,7 +19,8 @@ public record PoolConfig(
     long leakThreshold,
     long reclaimAfter,
     BorrowTraces borrowTraces,
-    boolean failFast) {
+    boolean failFast,
+    boolean fairShares) {
 
   /** The words of messages, and whether finding a dead resource deserves one. */
   public record Terms(

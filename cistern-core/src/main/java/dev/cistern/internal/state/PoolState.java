@@ -30,6 +30,7 @@ public final class PoolState<T> {
   public final PoolLock lock = new PoolLock();
   public final SlotTable<T> slots = new SlotTable<>();
   public final WaitQueue<T> queue;
+  public final Admission admission;
 
   /** Whether the lifecycle has its own {@code validate}. */
   public final boolean validates;
@@ -55,6 +56,8 @@ public final class PoolState<T> {
     this.scheduler = group.scheduler();
     this.monitor = group.monitor();
     this.queue = new WaitQueue<>(lock, scheduler);
+    this.admission = new Admission(now());
+    queue.setFairShares(config.fairShares());
     this.validates = validates;
     this.dispatch = dispatch;
     this.sweeps = new CoalescingTimer(scheduler, sweep);
@@ -103,6 +106,10 @@ public final class PoolState<T> {
 
   /** Needs the lock, as do the next two. */
   public void configure(PoolConfig changed) {
+    if (changed.fairShares() != config.fairShares()) {
+      queue.setFairShares(changed.fairShares());
+      slots.forgetHints();
+    }
     config = changed;
     sweepWithin(0, now());
     slots.flagAll(Slot.FORCE_SLOW_PATH);
@@ -126,13 +133,56 @@ public final class PoolState<T> {
         && (!validates || Nanos.left(current.validateAfterIdle(), slot.unprovenSince(), now) > 0);
   }
 
-  /** Puts a slot that was just created or validated into service, for the oldest waiter if any. */
+  /** Puts a slot that was just created or validated into service, for the next waiter if any. */
   public void offer(Slot<T> slot, long now) {
     slot.proven(now);
-    Waiter<T> head = queue.head();
-    if (head != null && isLending()) {
-      queue.grant(head, slot, slot.word(), Waiter.Source.PROVEN);
+    Waiter<T> next = isLending() ? nextToServe(now) : null;
+    if (next != null) {
+      queue.grant(next, slot, slot.word(), Waiter.Source.PROVEN);
     }
+  }
+
+  /**
+   * Returns whether a newcomer can expect to finish within its deadline. Needs the lock, as do the
+   * next two.
+   */
+  public boolean admits(Waiter<T> waiter, long now) {
+    FairShares<T> shares = queue.shares();
+    int size = config.maxSize();
+    return shares == null
+        ? admission.admits(waiter, queue.size(), size, /* alike= */ false, now)
+        : admission.admits(
+            waiter, shares.ahead(waiter), shares.resources(waiter, size), /* alike= */ true, now);
+  }
+
+  /** Returns the waiter whose turn it is, if any may have a resource now. */
+  public @Nullable Waiter<T> nextInTurn(long now) {
+    FairShares<T> shares = queue.shares();
+    return shares == null || queue.size() == 0
+        ? queue.head()
+        : shares.next(slots.all(), config.maxSize(), now);
+  }
+
+  /**
+   * Like {@link #nextInTurn}, after refusing those whose turn has come too late. That may leave a
+   * new head parked, so the caller must go on to search the slots. The last waiter is spared, and
+   * so is one that is only just joining.
+   */
+  public @Nullable Waiter<T> nextToServe(long now) {
+    Waiter<T> next = nextInTurn(now);
+    while (next != null
+        && queue.size() > 1
+        && next.waited(now) >= Nanos.MILLI
+        && admission.isTooLate(next, now)) {
+      refuseAsOverloaded(next, now);
+      next = nextInTurn(now);
+    }
+    return next;
+  }
+
+  public void refuseAsOverloaded(Waiter<T> waiter, long now) {
+    admission.noteStrain(now);
+    queue.answer(waiter, Reason.OVERLOADED);
   }
 
   public void captureAllTraces(long now) {

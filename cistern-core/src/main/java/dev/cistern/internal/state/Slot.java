@@ -19,9 +19,11 @@ public final class Slot<T> extends SlotWord {
   // Written by the owner, and published by its next change of the word. Untimed borrows skip them,
   // which leaves them at most one sweep behind.
   private long borrowedAt;
+  private long timeLeftWhenLent;
   private long usedAt;
   private long checkedAt;
   private @Nullable BorrowTrace trace;
+  private @Nullable String traceId;
   private boolean async;
 
   // What sweeps have seen of the current lease, for leak detection.
@@ -48,9 +50,11 @@ public final class Slot<T> extends SlotWord {
   }
 
   /** Records the start of a timed borrow. */
-  public void borrowed(@Nullable BorrowTrace trace, boolean async, long now) {
-    this.async = async;
-    this.trace = trace;
+  public void borrowed(Waiter<T> waiter, long now) {
+    async = waiter.isAsync();
+    trace = waiter.trace();
+    traceId = waiter.traceId();
+    timeLeftWhenLent = waiter.timeLeft(now);
     borrowedAt = now;
     usedAt = now;
   }
@@ -69,7 +73,12 @@ public final class Slot<T> extends SlotWord {
   }
 
   public long sinceBorrowed(long now) {
-    return now - borrowedAt;
+    return Math.max(0, now - borrowedAt);
+  }
+
+  /** Returns what a timed borrower that had queued had left of its deadline. */
+  long timeLeftWhenLent() {
+    return timeLeftWhenLent;
   }
 
   public long usedAt() {
@@ -79,6 +88,10 @@ public final class Slot<T> extends SlotWord {
   /** Returns the trace of the lease with this word, if it has one. */
   public @Nullable BorrowTrace trace(long word) {
     return has(word, TIMED) ? trace : null;
+  }
+
+  public @Nullable String traceId(long word) {
+    return has(word, TIMED) ? traceId : null;
   }
 
   /** Returns the thread that works with this lease, which an asynchronous borrow does not tell. */

@@ -1,5 +1,6 @@
 package dev.cistern.internal.state;
 
+import dev.cistern.Operation;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
@@ -72,6 +73,7 @@ public abstract class SlotWord extends SlotPadding {
   private long untimedUntil;
 
   private @Nullable Thread borrower;
+  private @Nullable Operation operation;
 
   public final long word() {
     return word;
@@ -83,6 +85,10 @@ public abstract class SlotWord extends SlotPadding {
 
   public final @Nullable Thread borrower() {
     return borrower;
+  }
+
+  public final @Nullable Operation operation() {
+    return operation;
   }
 
   public final boolean isInUntimedRun() {
@@ -179,11 +185,18 @@ public abstract class SlotWord extends SlotPadding {
   }
 
   /** Records a borrow by this thread. */
-  public final void countBorrow(Thread thread) {
+  public final void countBorrow(Thread thread, @Nullable Operation operation) {
     borrows++;
     // Storing a reference costs a barrier in the collector, and it is mostly the same thread.
     if (borrower != thread) {
       borrower = thread;
+    }
+    setOperation(operation);
+  }
+
+  final void setOperation(@Nullable Operation operation) {
+    if (this.operation != operation) {
+      this.operation = operation;
     }
   }
 

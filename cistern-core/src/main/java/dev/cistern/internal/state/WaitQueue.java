@@ -7,13 +7,14 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The queue of borrowers, first in, first out. Every operation takes constant time, and all but
- * {@link #isHeadParked} need the pool's lock.
+ * The queue of borrowers, first in, first out unless {@link FairShares} orders it. All operations
+ * but {@link #isHeadParked} need the pool's lock.
  *
  * <p>No wake-up is lost because of one rule. A returner makes its slot idle and <i>then</i> reads
  * {@code headParked}; whoever sets {@code headParked} <i>then</i> searches the slots. One of the
  * two must see the other. While the head is awake returners skip the lock, and the head searches.
- * An asynchronous head is never awake: it is always granted a slot directly.
+ * An asynchronous head is never awake, nor is any under fair shares: they are granted slots
+ * directly.
  */
 public final class WaitQueue<T> {
   /** A waiter's links. */
@@ -34,6 +35,8 @@ public final class WaitQueue<T> {
   private @Nullable Waiter<T> head;
   private @Nullable Waiter<T> tail;
   private int size;
+  private long tickets;
+  private @Nullable FairShares<T> shares;
 
   WaitQueue(PoolLock lock, Scheduler scheduler) {
     this.lock = lock;
@@ -54,8 +57,26 @@ public final class WaitQueue<T> {
     return size;
   }
 
+  @Nullable FairShares<T> shares() {
+    return shares;
+  }
+
+  void setFairShares(boolean on) {
+    FairShares<T> ordered = on ? new FairShares<>() : null;
+    for (Waiter<T> waiter = head; waiter != null && ordered != null; waiter = node(waiter).next) {
+      ordered.add(waiter);
+    }
+    shares = ordered;
+  }
+
   /** Joins at the back or, if the waiter was granted a resource that proved bad, at the front. */
   public void add(Waiter<T> waiter, boolean atFront) {
+    if (waiter.ticket() == 0) {
+      waiter.setTicket(++tickets);
+    }
+    if (shares != null) {
+      shares.add(waiter);
+    }
     Waiter<T> before = atFront ? null : tail;
     size++;
     node(waiter).queued = true;
@@ -68,6 +89,9 @@ public final class WaitQueue<T> {
     waiter.setRefusal(refusal);
     Node<T> node = waiter;
     if (node.queued) {
+      if (shares != null) {
+        shares.remove(waiter);
+      }
       size--;
       link(node.previous, node.next);
       node.previous = null;
@@ -96,6 +120,7 @@ public final class WaitQueue<T> {
   public boolean grant(Waiter<T> waiter, Slot<T> slot, long word, Waiter.Source source) {
     long lease = slot.claim(word);
     if (lease != Slot.NONE) {
+      slot.setOperation(waiter.operation());
       waiter.take(slot, lease, source);
       answer(waiter, null);
     }

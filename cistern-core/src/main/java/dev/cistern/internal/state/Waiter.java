@@ -1,8 +1,11 @@
 package dev.cistern.internal.state;
 
+import dev.cistern.Operation;
 import dev.cistern.PoolUnavailableException.Reason;
 import dev.cistern.internal.monitor.BorrowTrace;
+import dev.cistern.internal.monitor.TraceIds;
 import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.ThreadStack;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,8 +24,10 @@ public final class Waiter<T> extends WaitQueue.Node<T> {
   }
 
   private final Thread thread = Thread.currentThread();
+  private final @Nullable Operation operation = ThreadStack.OPERATIONS.current();
   private final @Nullable Runnable callback;
   private @Nullable BorrowTrace trace;
+  private @Nullable String traceId;
   private @Nullable Slot<T> slot;
   private long lease;
   private Source source = Source.CLAIMED;
@@ -31,6 +36,8 @@ public final class Waiter<T> extends WaitQueue.Node<T> {
   private long queuedAt;
   private long maxWait = Nanos.FOREVER;
   private long budget = Nanos.FOREVER;
+  private long wholeDeadline;
+  private long ticket;
 
   /** Takes what to run when the queue answers, or null to unpark this thread instead. */
   public Waiter(@Nullable Runnable callback) {
@@ -45,13 +52,22 @@ public final class Waiter<T> extends WaitQueue.Node<T> {
     return callback;
   }
 
-  /** Returns the stack of an asynchronous borrow, which is captured before it waits. */
+  public @Nullable Operation operation() {
+    return operation;
+  }
+
   public @Nullable BorrowTrace trace() {
     return trace;
   }
 
-  public void setTrace(@Nullable BorrowTrace trace) {
+  @Nullable String traceId() {
+    return traceId;
+  }
+
+  /** Notes where the borrower is, on its thread: for an asynchronous borrow, before it waits. */
+  public void recordOrigin(@Nullable BorrowTrace trace) {
     this.trace = trace;
+    traceId = TraceIds.current();
   }
 
   public Thread thread() {
@@ -81,11 +97,12 @@ public final class Waiter<T> extends WaitQueue.Node<T> {
 
   /** Returns how long ago it first queued, or zero. */
   public long waited(long now) {
-    return hasQueued ? now - queuedAt : 0;
+    return hasQueued ? Math.max(0, now - queuedAt) : 0;
   }
 
-  /** Takes the pool's limit on the wait, and the time left of the borrower's deadline. */
-  public void beginWait(long maxWait, long budget, long now) {
+  /** Takes the pool's limit on the wait, and the rest and the whole of the borrower's deadline. */
+  public void beginWait(long maxWait, long budget, long wholeDeadline, long now) {
+    this.wholeDeadline = wholeDeadline;
     this.maxWait = maxWait;
     this.budget = budget;
     queuedAt = now;
@@ -97,8 +114,31 @@ public final class Waiter<T> extends WaitQueue.Node<T> {
     return Nanos.left(Math.min(maxWait, budget), queuedAt, now);
   }
 
-  public boolean isBoundByDeadline() {
-    return budget < maxWait;
+  /** Returns what is left of its deadline; no limit until it has queued. */
+  public long timeLeft(long now) {
+    return Nanos.left(budget, queuedAt, now);
+  }
+
+  long wholeDeadline() {
+    return wholeDeadline;
+  }
+
+  long queuedAt() {
+    return queuedAt;
+  }
+
+  /** Returns its place in the order of arrival. */
+  long ticket() {
+    return ticket;
+  }
+
+  void setTicket(long ticket) {
+    this.ticket = ticket;
+  }
+
+  /** Returns whether, having got nothing, it was its deadline that ended the wait. */
+  public boolean ranOutOfDeadline() {
+    return refusal == null && budget < maxWait;
   }
 
   public void take(Slot<T> slot, long lease, Source source) {

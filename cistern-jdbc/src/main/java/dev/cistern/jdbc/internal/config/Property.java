@@ -27,6 +27,7 @@ public record Property<T>(
   public static final Property<Integer> MINIMUM_IDLE = count("minimumIdle", -1, 0);
   public static final Property<Integer> MAX_WAITERS = count("maxWaiters", Integer.MAX_VALUE, 0);
   public static final Property<Boolean> FAIL_FAST = live("failFast", Boolean.class, false);
+  public static final Property<Boolean> FAIR_SHARES = live("fairShares", Boolean.class, false);
   public static final Property<BorrowTraces> BORROW_TRACES =
       live("borrowTraces", BorrowTraces.class, null);
 

@@ -132,6 +132,7 @@ public final class EndpointPool implements SessionOwner {
           builder
               .maxWait(now.connectionTimeout())
               .maxWaiters(now.maxWaiters())
+              .fairShares(now.fairShares())
               .createTimeout(now.connectTimeout())
               .validationTimeout(pooler.checkTimeout(now.validationTimeout()))
               .maxLifetime(now.maxLifetime())
@@ -232,8 +233,13 @@ public final class EndpointPool implements SessionOwner {
       return new SQLException(subject() + ": interrupted while waiting for a connection.", failure);
     }
     Throwable wait = Objects.requireNonNullElse(failure.getCause(), failure);
+    boolean refused =
+        wait instanceof PoolUnavailableException cause
+            && cause.reason() == PoolUnavailableException.Reason.OVERLOADED;
     return SqlErrors.timedOut(
-        "The deadline expired while waiting for a connection. "
+        (refused
+                ? "The deadline leaves too little time. "
+                : "The deadline expired while waiting for a connection. ")
             + wait.getMessage()
             + (fleet == null ? "" : fleet.explain()),
         failure);

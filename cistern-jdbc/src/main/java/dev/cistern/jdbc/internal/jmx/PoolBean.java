@@ -1,6 +1,7 @@
 package dev.cistern.jdbc.internal.jmx;
 
 import dev.cistern.Holder;
+import dev.cistern.Operation;
 import dev.cistern.PoolStats;
 import dev.cistern.jdbc.CisternDataSource;
 import java.util.List;
@@ -34,6 +35,11 @@ record PoolBean(CisternDataSource source) implements PoolMXBean {
   }
 
   @Override
+  public boolean cancelStatement(long holderId) {
+    return source.cancel(holderId);
+  }
+
+  @Override
   public void softEvictConnections() {
     source.retireAll();
   }
@@ -49,6 +55,36 @@ record PoolBean(CisternDataSource source) implements PoolMXBean {
   }
 
   private record HolderBean(Holder holder) implements HolderData {
+    @Override
+    public long getId() {
+      return holder.id();
+    }
+
+    @Override
+    public String getOperation() {
+      return holder.operation().map(Operation::name).orElse("");
+    }
+
+    @Override
+    public String getTraceId() {
+      return holder.traceId().orElse("");
+    }
+
+    @Override
+    public String getBackendId() {
+      return holder.backendId().orElse("");
+    }
+
+    @Override
+    public String getBlockedBy() {
+      return holder.blockedBy().orElse("");
+    }
+
+    @Override
+    public String getSql() {
+      return holder.sql().orElse("");
+    }
+
     @Override
     public String getThreadName() {
       return holder.threadName();

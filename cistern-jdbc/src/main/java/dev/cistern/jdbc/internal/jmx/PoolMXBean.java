@@ -14,14 +14,29 @@ public interface PoolMXBean {
 
   List<HolderData> getHolders();
 
+  /** Cancels the statement of the holder with that id, and returns whether it was running one. */
+  boolean cancelStatement(long holderId);
+
   void softEvictConnections();
 
   void suspendPool();
 
   void resumePool();
 
-  /** Who has a connection. The call site and stack are empty if the borrow was not traced. */
+  /** Who has a connection. What is not known is empty. */
   interface HolderData {
+    long getId();
+
+    String getOperation();
+
+    String getTraceId();
+
+    String getBackendId();
+
+    String getBlockedBy();
+
+    String getSql();
+
     String getThreadName();
 
     long getHeldMillis();
