@@ -64,7 +64,8 @@ import org.jspecify.annotations.Nullable;
  * ChronoUnit.FOREVER.getDuration()} has no deadline of its own.
  *
  * <p>A request that may have reached the server is repeated only if its method is idempotent or it
- * has an {@code Idempotency-Key} header. A client is thread-safe, and meant to be shared.
+ * has an {@code Idempotency-Key} header, and only if its body can be sent whole again. A client is
+ * thread-safe, and meant to be shared.
  */
 public final class CisternHttpClient extends HttpClient implements Monitored, AutoCloseable {
   private static final AtomicInteger UNNAMED = new AtomicInteger();
@@ -90,6 +91,8 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     pools = new RoutePools(config, group);
     connector = new RouteConnector(config);
     executor = new RequestExecutor(config, pools, connector);
+    // Every view and every running call refers to the executor.
+    pools.closeIdleWhenDropped(executor);
     leaks = new ResponseLeaks(config, group.monitor());
     calls = new OpenCalls(config, this::release);
     jdk = new JdkAdapter(config, executor, calls, leaks);
@@ -130,8 +133,8 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
   /**
    * Returns this client as Apache HttpClient's, for Spring and Feign. The view shares the pools,
    * deadline and every other setting, and closing it does nothing. A {@code RequestConfig} can set
-   * the connect, response and connection request timeouts, ask for "100 Continue", and turn
-   * redirects off.
+   * the connect, response and connection request timeouts, ask for "100 Continue", and limit
+   * redirects or turn them off. Timeouts are thrown as the types that Apache's client throws.
    */
   public CloseableHttpClient apache() {
     return apache;
@@ -287,6 +290,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     private Duration connectTimeout = Duration.ofSeconds(2);
     private long readTimeout = CallTimeouts.UNSET;
     private long maxWait = 10 * Nanos.SECOND;
+    private boolean timeoutsEndAtHeaders;
     private int maxPerHost;
     private int maxTotal;
     private long maxLifetime = 300 * Nanos.SECOND;
@@ -317,6 +321,17 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     @CanIgnoreReturnValue
     public Builder deadline(Duration value) {
       deadline = CHECK.positive("deadline", value);
+      return this;
+    }
+
+    /**
+     * Makes {@link #deadline} and a request's timeout end with the response's headers, as the JDK's
+     * client does, for streams that a library opens. {@link #readTimeout} and the current {@link
+     * Deadline} still cover the body. By default off.
+     */
+    @CanIgnoreReturnValue
+    public Builder timeoutsEndAtHeaders(boolean value) {
+      timeoutsEndAtHeaders = value;
       return this;
     }
 
@@ -519,7 +534,12 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
               new ClientConfig(
                   name != null ? name : "http-" + UNNAMED.incrementAndGet(),
                   scheduler,
-                  new CallTimeouts(deadline, maxWait, Nanos.of(connectTimeout), readTimeout),
+                  new CallTimeouts(
+                      deadline,
+                      maxWait,
+                      Nanos.of(connectTimeout),
+                      readTimeout,
+                      timeoutsEndAtHeaders),
                   connectTimeout,
                   perHost,
                   total,

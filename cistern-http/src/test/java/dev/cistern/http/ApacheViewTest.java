@@ -8,7 +8,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cistern.Deadline;
+import dev.cistern.testbed.http.FullBacklog;
 import dev.cistern.testbed.http.Nginx;
+import dev.cistern.testbed.http.Peer;
 import dev.cistern.testbed.http.ScriptedServer;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -16,8 +18,12 @@ import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.net.CookieManager;
 import java.net.InetAddress;
+import java.net.SocketTimeoutException;
 import java.net.URI;
 import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpTimeoutException;
+import java.time.Duration;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
@@ -26,6 +32,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.zip.GZIPOutputStream;
+import org.apache.hc.client5.http.ClientProtocolException;
+import org.apache.hc.client5.http.ConnectTimeoutException;
+import org.apache.hc.client5.http.RedirectException;
 import org.apache.hc.client5.http.classic.methods.HttpGet;
 import org.apache.hc.client5.http.classic.methods.HttpPost;
 import org.apache.hc.client5.http.config.RequestConfig;
@@ -35,6 +44,7 @@ import org.apache.hc.client5.http.impl.classic.CloseableHttpClient;
 import org.apache.hc.client5.http.protocol.HttpClientContext;
 import org.apache.hc.core5.http.ClassicHttpRequest;
 import org.apache.hc.core5.http.ClassicHttpResponse;
+import org.apache.hc.core5.http.ConnectionRequestTimeoutException;
 import org.apache.hc.core5.http.HttpHost;
 import org.apache.hc.core5.http.io.HttpClientResponseHandler;
 import org.apache.hc.core5.http.io.entity.EntityUtils;
@@ -279,5 +289,38 @@ class ApacheViewTest extends HttpTest {
     assertThatThrownBy(() -> client.apache().execute(new HttpGet(server.uri("/")), failing))
         .isInstanceOf(StackOverflowError.class);
     assertThat(text(client, server.uri("/ok"))).isEqualTo("ok");
+  }
+
+  @Test
+  void maxRedirectsIsObeyedWithApachesException() {
+    ScriptedServer server = answering(request -> response(302, "", "Location: /again"));
+    HttpGet get = new HttpGet(server.uri("/"));
+    get.setConfig(RequestConfig.custom().setMaxRedirects(1).build());
+
+    assertThatThrownBy(
+            () -> text(client(builder().followRedirects(HttpClient.Redirect.NORMAL)).apache(), get))
+        .isInstanceOf(ClientProtocolException.class)
+        .hasCauseInstanceOf(RedirectException.class);
+    assertThat(server.requests()).hasSize(2);
+  }
+
+  @Test
+  void timeoutsHaveApachesTypes() throws Exception {
+    Duration brief = Duration.ofMillis(100);
+    CisternHttpClient client =
+        client(builder().readTimeout(brief).connectTimeout(brief).maxWait(brief).maxPerHost(1));
+    URI unfinished = unfinishing().uri("/");
+    URI full = URI.create("http://127.0.0.1:" + own(new FullBacklog()).port());
+
+    assertThatThrownBy(() -> View.APACHE.get(client, server(Peer::hang).uri("/")))
+        .isExactlyInstanceOf(SocketTimeoutException.class)
+        .hasCauseInstanceOf(HttpTimeoutException.class);
+    assertThatThrownBy(() -> View.APACHE.get(client, unfinished))
+        .isExactlyInstanceOf(SocketTimeoutException.class);
+    assertThatThrownBy(() -> View.APACHE.get(client, full))
+        .isInstanceOf(ConnectTimeoutException.class);
+    open(client, HttpRequest.newBuilder(unfinished).build());
+    assertThatThrownBy(() -> View.APACHE.get(client, unfinished))
+        .isInstanceOf(ConnectionRequestTimeoutException.class);
   }
 }

@@ -3,6 +3,7 @@ package dev.cistern.http;
 import static dev.cistern.testbed.http.ScriptedServer.response;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -13,7 +14,9 @@ import java.io.InputStream;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.net.http.HttpTimeoutException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Timing logic, with real sockets and a clock that moves only when told. */
@@ -35,6 +38,22 @@ class FakeClockTest extends HttpTest {
     clock.advance(ofMillis(100));
 
     assertThat(call.get().body()).isEqualTo("ok");
+  }
+
+  @Test
+  void callsThatPauseHoldNothing() throws Exception {
+    ScriptedServer server =
+        answering(
+            request -> request.target().equals("/ok") ? OK : response(429, "", "Retry-After: 5"));
+    CisternHttpClient client = client(builder);
+    for (int i = 0; i < 48; i++) {
+      var unused = client.sendAsync(get(server.uri("/")), BodyHandlers.ofString());
+    }
+
+    var healthy = client.sendAsync(get(server.uri("/ok")), BodyHandlers.ofString());
+
+    assertThat(healthy.get(10, SECONDS).body()).isEqualTo("ok");
+    eventually(() -> server.requests().size() == 49 && client.stats().inUse() == 0);
   }
 
   @Test
@@ -85,12 +104,16 @@ class FakeClockTest extends HttpTest {
     CisternHttpClient client = client(builder.maxPerHost(1));
     HttpRequest request = get(unfinishing().uri("/"));
     open(client, request);
-    var queued = client.sendAsync(request, BodyHandlers.ofString());
-
+    var queued =
+        Stream.generate(() -> client.sendAsync(request, BodyHandlers.ofString()))
+            .limit(50)
+            .toList();
     clock.advance(ofMillis(9_999));
-    assertThat(queued).isNotDone();
+    assertThat(queued).noneMatch(CompletableFuture::isDone);
+    assertThat(client.stats().waiting()).isEqualTo(50);
     clock.advance(ofMillis(1));
 
-    assertThatThrownBy(queued::get).hasMessageContaining("maxWait of 10 s");
+    assertThat(queued)
+        .allSatisfy(call -> assertThatThrownBy(call::get).hasMessageContaining("maxWait of 10 s"));
   }
 }

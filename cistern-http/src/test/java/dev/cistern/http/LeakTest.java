@@ -7,16 +7,22 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cistern.Holder;
 import dev.cistern.PoolListener;
+import dev.cistern.testbed.FakeScheduler;
 import dev.cistern.testbed.http.ScriptedServer;
 import java.io.InputStream;
 import java.net.URI;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.net.http.HttpTimeoutException;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import jdk.jfr.Recording;
+import jdk.jfr.consumer.RecordingFile;
 import org.apache.hc.client5.http.classic.methods.HttpGet;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -72,9 +78,9 @@ class LeakTest extends HttpTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"send", "sendAsync", "apache"})
+  @ValueSource(strings = {"send", "sendAsync", "lines", "apache"})
   void aDroppedResponseWithoutADeadlineIsFreedWhenItIsCollected(String api) throws Exception {
-    ScriptedServer server = unfinishing();
+    ScriptedServer server = answering(request -> UNFINISHED + "x".repeat(100_000));
     CisternHttpClient client = watched(builder().deadline(FOREVER));
     forget(client, api, server.uri("/"));
 
@@ -116,5 +122,28 @@ class LeakTest extends HttpTest {
       case "lines" -> client.send(get(uri), BodyHandlers.ofLines()).body();
       default -> client.apache().executeOpen(null, new HttpGet(uri), null);
     };
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"send", "apache"})
+  void leaksFromOnePlaceGiveOneWarningAndAnEventEach(String api, @TempDir Path folder)
+      throws Exception {
+    FakeScheduler clock = new FakeScheduler();
+    CisternHttpClient client = client(builder().scheduler(clock));
+    URI uri = unfinishing().uri("/");
+    String log;
+    try (Recording recording = new Recording()) {
+      recording.enable("dev.cistern.Leak");
+      recording.start();
+      for (int i = 0; i < 15; i++) {
+        own(forget(client, api, uri));
+      }
+      log = logOf(() -> clock.advance(Duration.ofSeconds(30)));
+      recording.dump(folder.resolve("leaks.jfr"));
+    }
+
+    assertThat(log).containsOnlyOnce("WARN").contains("dev.cistern.Leaks");
+    assertThat(RecordingFile.readAllEvents(folder.resolve("leaks.jfr"))).hasSize(15);
+    assertThat(client.stats().leaks()).isEqualTo(15);
   }
 }

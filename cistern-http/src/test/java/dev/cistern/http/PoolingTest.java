@@ -2,10 +2,10 @@ package dev.cistern.http;
 
 import static dev.cistern.testbed.http.ScriptedServer.response;
 import static java.time.Duration.ofMillis;
-import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.cistern.testbed.FakeScheduler;
 import dev.cistern.testbed.http.Nginx;
 import dev.cistern.testbed.http.Peer;
 import dev.cistern.testbed.http.ScriptedServer;
@@ -16,8 +16,10 @@ import java.net.http.HttpTimeoutException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -114,23 +116,26 @@ class PoolingTest extends HttpTest {
   }
 
   @Test
-  void asynchronousCallsToManyHostsTakeNoMoreThreadsThanTheCapsCanUse() {
+  void asynchronousCallsWaitInThePoolsQueueWithoutAThread() {
+    FakeScheduler clock = new FakeScheduler();
     ScriptedServer server = server(Peer::hang);
-    CisternHttpClient client = client(builder().maxPerHost(2).maxTotal(2).deadline(ofSeconds(1)));
+    CisternHttpClient client = client(builder().scheduler(clock));
 
     var calls =
-        IntStream.range(0, 200)
-            .mapToObj(
-                i ->
-                    client.sendAsync(
-                        get(named("host" + i + ".test", server.uri("/"))), BodyHandlers.ofString()))
+        Stream.generate(() -> client.sendAsync(get(server.uri("/")), BodyHandlers.ofString()))
+            .limit(200)
             .toList();
 
-    // Each call that has a thread has made the pool of its host.
-    assertThat(client.hostPools()).isLessThan(30);
-    assertThat(calls)
-        .allSatisfy(
-            call -> assertThatThrownBy(call::get).hasCauseInstanceOf(HttpTimeoutException.class));
+    eventually(() -> server.open() == 20);
+    assertThat(client.stats().waiting()).isEqualTo(180);
+    eventually(() -> workers() <= 20);
+    assertThat(calls).noneMatch(CompletableFuture::isDone);
+  }
+
+  private static long workers() {
+    return Thread.getAllStackTraces().keySet().stream()
+        .filter(thread -> thread.getName().equals("fake-worker"))
+        .count();
   }
 
   @Test

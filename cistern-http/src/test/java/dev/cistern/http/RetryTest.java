@@ -9,9 +9,7 @@ import dev.cistern.http.internal.exec.RetryPolicy;
 import dev.cistern.internal.util.Nanos;
 import dev.cistern.testbed.http.Received;
 import dev.cistern.testbed.http.ScriptedServer;
-import java.io.ByteArrayInputStream;
 import java.io.EOFException;
-import java.io.InputStream;
 import java.net.ConnectException;
 import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublishers;
@@ -23,8 +21,6 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
-import org.apache.hc.client5.http.classic.methods.HttpPut;
-import org.apache.hc.core5.http.io.entity.InputStreamEntity;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -87,23 +83,6 @@ class RetryTest extends HttpTest {
 
     assertThat(text(client, request)).isEqualTo("ok");
     assertThat(server.requests()).extracting(Received::body).containsExactly("", "order", "order");
-  }
-
-  @Test
-  void aBodyThatCannotStartAgainIsNotSentAsIfItCould() throws Exception {
-    ScriptedServer server = answering(request -> response(503, ""));
-    CisternHttpClient client = client();
-    InputStream once = new ByteArrayInputStream(new byte[100]);
-    HttpRequest request =
-        HttpRequest.newBuilder(server.uri("/"))
-            .PUT(BodyPublishers.ofInputStream(() -> once))
-            .build();
-    HttpPut put = new HttpPut(server.uri("/"));
-    put.setEntity(new InputStreamEntity(new ByteArrayInputStream(new byte[100]), null));
-
-    assertThatThrownBy(() -> text(client, request)).hasMessageContaining("gave other bytes");
-    assertThat(client.apache().<Integer>execute(put, reply -> reply.getCode())).isEqualTo(503);
-    assertThat(server.requests()).extracting(got -> got.body().length()).containsExactly(100, 100);
   }
 
   @Test

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cistern.testbed.http.Nginx;
+import dev.cistern.testbed.http.Peer;
 import dev.cistern.testbed.http.Received;
 import dev.cistern.testbed.http.ScriptedServer;
 import java.io.ByteArrayInputStream;
@@ -32,6 +33,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Flow;
 import java.util.concurrent.SubmissionPublisher;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -267,5 +272,71 @@ class SendTest extends HttpTest {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  @Test
+  void aStageSeesAFailureInsideACompletionException() throws Exception {
+    CisternHttpClient client = client(builder().retries(0));
+    HttpRequest request = get(server(Peer::read).uri("/"));
+
+    Throwable failed =
+        client.sendAsync(request, BodyHandlers.ofString()).handle((none, e) -> e).get();
+    client.close();
+    Throwable refused =
+        client.sendAsync(request, BodyHandlers.ofString()).handle((none, e) -> e).get();
+
+    assertThat(List.of(failed, refused))
+        .allSatisfy(
+            e ->
+                assertThat(e)
+                    .isInstanceOf(CompletionException.class)
+                    .hasCauseInstanceOf(IOException.class));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"onNext", "onComplete"})
+  void aSubscriberThatThrowsFailsItsReaderAndGetsReadOnlyBuffers(String where) throws Exception {
+    BodySubscriber<InputStream> stream = BodySubscribers.ofInputStream();
+    List<ByteBuffer> seen = new CopyOnWriteArrayList<>();
+    var throwing =
+        new BodySubscriber<InputStream>() {
+          @Override
+          public CompletionStage<InputStream> getBody() {
+            return stream.getBody();
+          }
+
+          @Override
+          public void onSubscribe(Flow.Subscription subscription) {
+            stream.onSubscribe(subscription);
+          }
+
+          @Override
+          public void onNext(List<ByteBuffer> buffers) {
+            seen.addAll(buffers);
+            if (where.equals("onNext")) {
+              throw new IllegalStateException("mine");
+            }
+            stream.onNext(buffers);
+          }
+
+          @Override
+          public void onError(Throwable failure) {
+            stream.onError(failure);
+          }
+
+          @Override
+          public void onComplete() {
+            throw new IllegalStateException("mine");
+          }
+        };
+    HttpRequest request = get(answering(any -> OK).uri("/"));
+
+    var read =
+        client()
+            .sendAsync(request, info -> throwing)
+            .thenApplyAsync(response -> readAll(response.body()));
+
+    assertThatThrownBy(() -> read.get(10, SECONDS)).hasRootCauseMessage("mine");
+    assertThat(seen).isNotEmpty().allMatch(ByteBuffer::isReadOnly);
   }
 }

@@ -6,6 +6,7 @@ import dev.cistern.testbed.Authority;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
@@ -50,10 +51,14 @@ public final class ScriptedServer implements AutoCloseable {
           });
 
   private ScriptedServer(@Nullable SSLContext tls, Script script) {
+    this(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), tls, script);
+  }
+
+  private ScriptedServer(InetSocketAddress address, @Nullable SSLContext tls, Script script) {
     this.tls = tls;
     this.script = script;
     try {
-      listener = new ServerSocket(0, 1000, InetAddress.getLoopbackAddress());
+      listener = new ServerSocket(address.getPort(), 1000, address.getAddress());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -62,6 +67,11 @@ public final class ScriptedServer implements AutoCloseable {
 
   public static ScriptedServer start(Script script) {
     return new ScriptedServer(null, script);
+  }
+
+  /** Starts one on a given loopback address and port. */
+  public static ScriptedServer start(InetSocketAddress address, Script script) {
+    return new ScriptedServer(address, null, script);
   }
 
   /** Starts one that {@link Authority#shared} certifies for localhost and 127.0.0.1. */

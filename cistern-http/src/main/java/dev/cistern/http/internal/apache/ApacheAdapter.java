@@ -10,7 +10,6 @@ import dev.cistern.http.internal.call.ResponseLeaks;
 import dev.cistern.http.internal.call.ResponseOrigin;
 import dev.cistern.http.internal.exec.RequestExecutor;
 import java.io.IOException;
-import java.net.http.HttpClient.Redirect;
 import java.util.Objects;
 import org.apache.hc.client5.http.ClientProtocolException;
 import org.apache.hc.client5.http.config.Configurable;
@@ -99,8 +98,13 @@ public final class ApacheAdapter extends CloseableHttpClient implements Configur
     if (asked instanceof CancellableDependency cancellable) {
       cancellable.setDependency(call::cancel);
     }
-    Redirect policy = options.isRedirectsEnabled() ? config.redirects() : Redirect.NEVER;
-    Response response = executor.execute(call, request, policy);
+    Response response;
+    try {
+      response =
+          executor.execute(call, request, ApacheRequests.options(options, config.redirects()));
+    } catch (IOException e) {
+      throw ApacheErrors.translate(e, call.progress().phase());
+    }
     ClassicHttpResponse head = response.head();
     if (MessageSupport.canResponseHaveBody(response.request().method(), head)) {
       head.setEntity(

@@ -36,7 +36,8 @@ final class ApacheEntity extends AbstractHttpEntity {
   @Override
   public InputStream getContent() {
     if (content == null) {
-      content = gzip ? new LazyGzipStream(body) : body;
+      InputStream raw = ApacheErrors.translating(body);
+      content = gzip ? new LazyGzipStream(raw) : raw;
     }
     return content;
   }

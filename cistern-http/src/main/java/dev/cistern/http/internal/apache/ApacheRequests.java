@@ -3,9 +3,11 @@ package dev.cistern.http.internal.apache;
 import dev.cistern.http.internal.call.CallTimeouts;
 import dev.cistern.http.internal.call.Origin;
 import dev.cistern.http.internal.call.Request;
+import dev.cistern.http.internal.exec.CallOptions;
 import dev.cistern.internal.util.Nanos;
 import java.net.URI;
 import java.net.URISyntaxException;
+import java.net.http.HttpClient.Redirect;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -54,7 +56,17 @@ final class ApacheRequests {
         limits.deadline(),
         nanos(maxWaitIsSet ? maxWait : null, limits.maxWait()),
         nanos(config.getConnectTimeout(), limits.connect()),
-        nanos(config.getResponseTimeout(), limits.read()));
+        nanos(config.getResponseTimeout(), limits.read()),
+        limits.endsAtHeaders());
+  }
+
+  static CallOptions options(RequestConfig config, Redirect policy) {
+    boolean maxIsSet = config.getMaxRedirects() != RequestConfig.DEFAULT.getMaxRedirects();
+    return new CallOptions(
+        config.isRedirectsEnabled() ? policy : Redirect.NEVER,
+        maxIsSet && config.getMaxRedirects() > 0
+            ? config.getMaxRedirects()
+            : CallOptions.DEFAULT_MAX_REDIRECTS);
   }
 
   private static long nanos(@Nullable Timeout timeout, long otherwise) {

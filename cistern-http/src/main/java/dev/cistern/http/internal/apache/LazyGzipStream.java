@@ -1,9 +1,11 @@
 package dev.cistern.http.internal.apache;
 
 import dev.cistern.http.internal.socket.BulkInputStream;
+import java.io.EOFException;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.PushbackInputStream;
 import java.util.Objects;
 import java.util.zip.GZIPInputStream;
 import org.jspecify.annotations.Nullable;
@@ -20,12 +22,12 @@ final class LazyGzipStream extends BulkInputStream {
 
   @Override
   public int read(byte[] bytes, int offset, int length) throws IOException {
-    InputStream source = plain;
-    if (source == null) {
-      source = new GZIPInputStream(new Members(body), 8192);
-      plain = source;
+    int count;
+    try {
+      count = plain().read(bytes, offset, length);
+    } catch (EOFException e) {
+      throw new EOFException("The response's gzip data is cut short.");
     }
-    int count = source.read(bytes, offset, length);
     if (count < 0) {
       // The gzip stream takes a failure between two members for its end. The body repeats it.
       if (!ended) {
@@ -35,6 +37,21 @@ final class LazyGzipStream extends BulkInputStream {
       body.close();
     }
     return count;
+  }
+
+  private InputStream plain() throws IOException {
+    InputStream source = plain;
+    if (source == null) {
+      // Servers label an empty body too.
+      PushbackInputStream peeked = new PushbackInputStream(body);
+      int first = peeked.read();
+      if (first >= 0) {
+        peeked.unread(first);
+      }
+      source = first < 0 ? body : new GZIPInputStream(new Members(peeked), 8192);
+      plain = source;
+    }
+    return source;
   }
 
   @Override

@@ -51,7 +51,7 @@ public final class CallErrors {
       HttpCall call, String detail, @Nullable Throwable cause) {
     String budget = Nanos.format(call.budget());
     String limit =
-        call.budget() < call.limits().deadline()
+        call.isLimitedFromOutside()
             ? "the enclosing Deadline, which left it " + budget + ", passed"
             : "its deadline of " + budget + " passed";
     return timeout(call, limit, detail, cause);
@@ -95,6 +95,6 @@ public final class CallErrors {
   }
 
   private static String processedNote(HttpCall call) {
-    return call.hasSentUnsafe() ? " The request may have been processed." : "";
+    return call.isInDoubt() ? " The request may have been processed." : "";
   }
 }

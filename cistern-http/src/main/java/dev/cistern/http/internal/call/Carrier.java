@@ -12,5 +12,5 @@ public interface Carrier {
   void limit(long expiry, long silence);
 
   /** Makes it unusable, and frees any thread that waits on it. Never blocks. */
-  void close();
+  void abort();
 }

@@ -1,5 +1,6 @@
 package dev.cistern.http.internal.call;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Deadline;
 import dev.cistern.Lease;
 import dev.cistern.Registration;
@@ -10,11 +11,14 @@ import dev.cistern.internal.util.Scheduler;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.SocketTimeoutException;
+import java.util.Objects;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,29 +35,34 @@ import org.jspecify.annotations.Nullable;
  * <p>One thread at a time drives a call. Any thread may {@link #abort} it.
  */
 public final class HttpCall {
+  /** How long after the deadline a pool's explanation is still waited for. */
+  public static final long POOL_GRACE = 30 * Nanos.MILLI;
+
   /** A lease and its resource. */
   public record Held(Lease<?> lease, Carrier carrier) {}
 
   private final CallTimeouts limits;
   private final Scheduler scheduler;
   private final long start;
-  private final long budget;
+  private final long enclosingBudget;
   private final CallProgress progress;
   private final Consumer<HttpCall> onEnd;
-  private final PoolWait poolWait = new PoolWait();
   private final AtomicReference<@Nullable Held> held = new AtomicReference<>();
   private final ReentrantLock releaseLock = new ReentrantLock();
-  private final CompletableFuture<IOException> abortReason = new CompletableFuture<>();
+  private final CompletableFuture<IOException> aborted = new CompletableFuture<>();
   private final CompletableFuture<Boolean> answered = new CompletableFuture<>();
   private volatile Request request;
   private volatile @Nullable Route route;
   private volatile @Nullable Registration timer;
   private volatile @Nullable Thread waiter;
   private volatile boolean ended;
-  private volatile boolean sentUnsafe;
+  private volatile long budget;
+  // Written under this object's monitor, so that an error says truly whether the request was sent.
+  private volatile @Nullable IOException abortReason;
+  private volatile boolean attemptSent;
+  private volatile boolean earlierInDoubt;
   private volatile int redirects;
   private volatile int retries;
-  private long queuedTime;
 
   /** Starts the clock, within the current thread's {@link Deadline}. */
   HttpCall(Request request, CallTimeouts limits, ClientConfig config, Consumer<HttpCall> onEnd) {
@@ -66,7 +75,8 @@ public final class HttpCall {
     Deadline outer = Deadline.current().orElse(null);
     // Measured from a later instant than start, so that the call never ends before its deadline.
     long left = outer == null ? Nanos.FOREVER : Deadlines.remaining(outer);
-    this.budget = Math.min(limits.deadline(), left == Nanos.FOREVER ? left : left + age());
+    this.enclosingBudget = left == Nanos.FOREVER ? left : left + age();
+    this.budget = Math.min(limits.deadline(), enclosingBudget);
   }
 
   public Scheduler scheduler() {
@@ -79,10 +89,6 @@ public final class HttpCall {
 
   public CallProgress progress() {
     return progress;
-  }
-
-  public PoolWait poolWait() {
-    return poolWait;
   }
 
   long age() {
@@ -101,23 +107,49 @@ public final class HttpCall {
     return budget - age();
   }
 
+  /** Returns whether it is the enclosing {@link Deadline} that limits the call. */
+  boolean isLimitedFromOutside() {
+    return budget == enclosingBudget;
+  }
+
+  /** Notes the final response's headers, with which the call's own deadline may end. */
+  public void headersReceived() {
+    if (limits.endsAtHeaders()) {
+      cancelTimer();
+      budget = enclosingBudget;
+      Held current = held.get();
+      if (current != null) {
+        applyLimits(current);
+      }
+    }
+  }
+
   /** Notes the request that is about to be tried. */
   public void beginAttempt(Request next, Route by) {
+    earlierInDoubt = isInDoubt();
+    attemptSent = false;
     request = next;
     route = by;
   }
 
-  /** Notes that the server may act on the request from now on. */
-  public void sending() {
-    progress.enter(Phase.UPLOAD);
-    if (!request.isSafe()) {
-      sentUnsafe = true;
-    }
+  /** Notes that the attempt's first byte is about to leave, or throws if it must not. */
+  public synchronized void markSent() throws IOException {
+    check();
+    attemptSent = true;
   }
 
-  /** Returns whether a request that changes something has been written, even in part. */
-  boolean hasSentUnsafe() {
-    return sentUnsafe;
+  /** Notes that the server has said that it did not act on this attempt. */
+  public void markTurnedAway() {
+    attemptSent = false;
+  }
+
+  public boolean isAttemptSent() {
+    return attemptSent;
+  }
+
+  /** Returns whether a request that changes something may have been processed. */
+  boolean isInDoubt() {
+    return earlierInDoubt || (attemptSent && !request.isSafe());
   }
 
   public int redirects() {
@@ -138,37 +170,32 @@ public final class HttpCall {
     retries++;
   }
 
-  /** Notes that an asynchronous call has a thread at last. */
-  public void leaveQueue() {
-    queuedTime = age();
-  }
-
-  /** Returns, once, the time spent without a thread, which counts as waiting for the pool. */
-  public long takeQueuedTime() {
-    long queued = queuedTime;
-    queuedTime = 0;
-    return queued;
-  }
-
   /** Throws if the call should not go on. */
   public void check() throws IOException {
-    if (abortReason.isDone() || remaining() <= 0) {
+    if (isAborted() || remaining() <= 0) {
       throw new SocketTimeoutException("The call is over");
     }
   }
 
+  public boolean isAborted() {
+    return abortReason != null;
+  }
+
   /** Takes over a lease, which the call closes from now on. */
-  public void hold(Held next) throws IOException {
-    held.set(next);
-    if (!hasDeadline()) {
-      next.lease.expectLongHold();
-    }
+  public void hold(Held next) {
     next.carrier.assign(progress);
-    next.carrier.limit(expiry(), limits.silence());
-    if (abortReason.isDone()) {
-      discard();
-      check();
+    applyLimits(next);
+    held.set(next);
+    if (isAborted()) {
+      release();
     }
+  }
+
+  private void applyLimits(Held current) {
+    if (!hasDeadline()) {
+      current.lease.expectLongHold();
+    }
+    current.carrier.limit(expiry(), limits.silence());
   }
 
   @Nullable Held held() {
@@ -197,7 +224,7 @@ public final class HttpCall {
         taken.carrier.assign(null);
         taken.lease.close();
       } else {
-        taken.carrier.close();
+        taken.carrier.abort();
         taken.lease.discard();
       }
     } finally {
@@ -207,44 +234,52 @@ public final class HttpCall {
 
   /** Ends the call from any thread. The first reason stands. */
   public void abort(IOException reason) {
-    abortReason.complete(reason);
+    abortFor(() -> reason);
+  }
+
+  @CanIgnoreReturnValue
+  private IOException abortFor(Supplier<IOException> describe) {
+    IOException reason;
+    synchronized (this) {
+      reason = Objects.requireNonNullElseGet(abortReason, describe);
+      abortReason = reason;
+    }
+    aborted.complete(reason);
     wakeWaiter();
     discard();
     end();
+    return reason;
   }
 
   /** Aborts the call because its deadline has passed. */
   public void expire() {
-    abort(CallErrors.expired(this, "", null));
+    abortFor(() -> CallErrors.expired(this, "", null));
   }
 
   /** Aborts the call on someone's request, and returns whether it was still going. */
   public boolean stop(String why) {
     boolean going = !ended;
-    abort(CallErrors.stopped(this, why));
+    abortFor(() -> CallErrors.stopped(this, why));
     return going;
   }
 
   /** Aborts the call on its caller's request, and returns whether it was still going. */
   public boolean cancel() {
-    boolean going = stop("was cancelled");
-    poolWait.wake();
-    return going;
+    return stop("was cancelled");
   }
 
-  /** Aborts the call for a failure, and returns what to tell the caller. */
+  /**
+   * Aborts the call for a failure, and returns what to tell the caller. If it was aborted already,
+   * the failure is only a symptom, such as a closed socket.
+   */
+  @CanIgnoreReturnValue
   public IOException fail(IOException failure) {
-    // What a thread sees when its call is ended under it is only a symptom, such as a closed
-    // socket.
-    IOException reason = abortReason.getNow(null);
-    IOException explained = reason != null ? reason : CallErrors.explain(this, failure);
-    abort(explained);
-    return explained;
+    return abortFor(() -> CallErrors.explain(this, failure));
   }
 
   /** Runs an action on the thread that aborts the call, or at once if one has. */
   public void onAbort(Consumer<IOException> action) {
-    var unused = abortReason.thenAccept(action);
+    var unused = aborted.thenAccept(action);
   }
 
   /** Runs an action {@code delay} after the deadline, unless the call ends or sets another. */
@@ -259,7 +294,7 @@ public final class HttpCall {
     }
   }
 
-  boolean hasDeadline() {
+  public boolean hasDeadline() {
     return budget != Nanos.FOREVER;
   }
 
@@ -277,18 +312,36 @@ public final class HttpCall {
     onEnd.accept(this);
   }
 
+  /** Waits for a pool, which gets a moment past the deadline to say why it had nothing. */
+  public <T> T awaitPool(CompletableFuture<T> result) throws IOException {
+    try {
+      return await(result, Nanos.FOREVER, 0);
+    } catch (SocketTimeoutException late) {
+      if (progress.phase() != Phase.POOL_WAIT) {
+        throw late;
+      }
+      return await(result, Nanos.FOREVER, POOL_GRACE);
+    }
+  }
+
   /** Waits for a result, for at most {@code maxWait} and no longer than the call lasts. */
   public <T extends @Nullable Object> T await(CompletableFuture<T> result, long maxWait)
       throws IOException {
+    return await(result, maxWait, 0);
+  }
+
+  private <T extends @Nullable Object> T await(
+      CompletableFuture<T> result, long maxWait, long grace) throws IOException {
     if (!result.isDone()) {
       waiter = Thread.currentThread();
       var unused = result.whenComplete((value, failure) -> wakeWaiter());
       try {
         for (long since = age(); !result.isDone(); ) {
-          long left = Math.min(maxWait - (age() - since), remaining());
+          long left =
+              Math.min(maxWait - (age() - since), Math.max(remaining(), remaining() + grace));
           if (Thread.currentThread().isInterrupted()) {
             throw new InterruptedIOException();
-          } else if (left <= 0 || abortReason.isDone()) {
+          } else if (left <= 0 || isAborted()) {
             throw new SocketTimeoutException("Timed out");
           }
           scheduler.park(left);
@@ -300,13 +353,14 @@ public final class HttpCall {
     try {
       return result.join();
     } catch (CompletionException e) {
-      throw e.getCause() instanceof IOException io ? io : new IOException(e.getCause());
+      throw IoFailures.unwrap(e);
+    } catch (CancellationException e) {
+      throw new IOException(e);
     }
   }
 
   /** Pauses for less than the time that is left. */
   public void pause(long nanos) throws IOException {
-    progress.enter(Phase.RETRY_WAIT);
     try {
       await(new CompletableFuture<>(), nanos);
     } catch (SocketTimeoutException elapsed) {

@@ -9,6 +9,7 @@ import java.net.ProtocolException;
 import java.net.SocketException;
 import java.net.UnknownHostException;
 import java.util.List;
+import java.util.concurrent.CompletionException;
 import java.util.function.Function;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLHandshakeException;
@@ -56,6 +57,12 @@ public final class IoFailures {
         || failure instanceof NoHttpResponseException
         || (failure instanceof SSLException
             && (has(failure, SocketException.class) || has(failure, EOFException.class)));
+  }
+
+  /** Returns what a future failed with, as an {@link IOException}. */
+  public static IOException unwrap(Throwable failure) {
+    Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
+    return cause instanceof IOException io ? io : new IOException(cause);
   }
 
   /** Returns a failure of the same kind with a fuller message. */

@@ -12,6 +12,11 @@ import org.jspecify.annotations.Nullable;
 /** One request, whichever API it came through. Its text is safe to log: it has no path or query. */
 public record Request(
     String method, URI uri, Origin origin, List<Header> headers, @Nullable HttpEntity entity) {
+  /** An entity that knows whether it only hands over bytes in memory. */
+  public interface Fixed {
+    boolean isFixed();
+  }
+
   private static final Set<String> SAFE = Set.of("GET", "HEAD", "OPTIONS", "TRACE", "QUERY");
 
   /** Throws {@link IllegalArgumentException} for what cannot be sent as it is. */
@@ -25,7 +30,11 @@ public record Request(
     // Apache's types spell an international name in Unicode, in which URI finds no host.
     boolean international = uri.getHost() == null && !isAscii(uri.getRawAuthority());
     return new Request(
-        method, international ? URI.create(origin + target(uri)) : uri, origin, headers, entity);
+        method,
+        international ? URI.create(origin + target(uri)) : uri,
+        origin,
+        headers,
+        entity == null ? null : ReplayableEntity.of(entity));
   }
 
   /** Returns the path and query, as they are sent. */
@@ -57,25 +66,51 @@ public record Request(
   }
 
   /** Returns whether the request changes nothing on the server. */
-  boolean isSafe() {
+  public boolean isSafe() {
     return SAFE.contains(method);
   }
 
-  /** Returns whether the server may get it twice without harm. */
+  /**
+   * Returns whether the server may get it twice without harm. A conditional write would fail its
+   * own condition.
+   */
   public boolean isIdempotent() {
-    return isSafe()
-        || method.equals("PUT")
-        || method.equals("DELETE")
-        || header("Idempotency-Key") != null;
+    if (isSafe() || header("Idempotency-Key") != null) {
+      return true;
+    }
+    return (method.equals("PUT") || method.equals("DELETE"))
+        && headers.stream().noneMatch(header -> Headers.isCondition(header.getName()));
+  }
+
+  /** Returns the number of bytes in the body, or a negative one if that is not announced. */
+  public long bodyLength() {
+    return entity == null ? 0 : entity.isChunked() ? -1 : entity.getContentLength();
+  }
+
+  public boolean expectsContinue() {
+    return "100-continue".equalsIgnoreCase(header("Expect"));
+  }
+
+  /** Returns whether its login is for the connection, so that the next caller would be this one. */
+  public boolean logsInConnection() {
+    String login = header("Authorization");
+    return login != null
+        && (login.regionMatches(true, 0, "NTLM ", 0, 5)
+            || login.regionMatches(true, 0, "Negotiate ", 0, 10));
   }
 
   public boolean hasBody() {
     return entity != null && entity.getContentLength() != 0;
   }
 
-  /** Returns whether its body can be produced again. */
+  /** Returns whether its body can be produced whole after the next attempt too. */
   public boolean isRepeatable() {
     return entity == null || entity.isRepeatable();
+  }
+
+  /** Returns whether its body can be produced whole now. */
+  public boolean canSendAgain() {
+    return isRepeatable() || (entity instanceof ReplayableEntity body && body.isUnread());
   }
 
   @Override

@@ -47,14 +47,7 @@ public final class ResponseLeaks {
       return;
     }
     // The pool has no stack for a borrow that was asynchronous or not sampled.
-    Holder holder =
-        new HolderSnapshot(
-            known.id(),
-            known.threadName(),
-            known.heldFor(),
-            call.progress().caller(),
-            known.activity(),
-            known.isLongHoldExpected());
+    Holder holder = HolderSnapshot.withTrace(known, call.progress().caller());
     monitor
         .leakReporter()
         .leaked(

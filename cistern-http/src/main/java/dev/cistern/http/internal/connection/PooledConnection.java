@@ -1,11 +1,16 @@
 package dev.cistern.http.internal.connection;
 
 import dev.cistern.http.internal.call.CallProgress;
-import dev.cistern.http.internal.call.Carrier;
+import dev.cistern.http.internal.call.HttpCall;
+import dev.cistern.http.internal.call.Request;
+import dev.cistern.http.internal.call.Response;
+import dev.cistern.http.internal.call.Route;
 import dev.cistern.http.internal.http1.Http1Connection;
+import dev.cistern.http.internal.http1.Http1Exchange;
 import dev.cistern.http.internal.socket.DeadlineSocket;
 import dev.cistern.internal.util.Scheduler;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.net.SocketException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -14,11 +19,12 @@ import org.jspecify.annotations.Nullable;
  * What a route's pool lends. It starts unconnected, and its first borrower connects it, under that
  * caller's own deadline and with that caller's own error.
  */
-public final class PooledConnection implements Carrier {
+public final class PooledConnection implements Transport {
   private volatile @Nullable DeadlineSocket socket;
   private volatile @Nullable CallProgress progress;
   private volatile boolean closed;
   private @Nullable Http1Connection http1;
+  private @Nullable InetSocketAddress chosenAddress;
 
   /** Closes any earlier socket, and returns a new one. */
   DeadlineSocket newSocket(Scheduler clock) throws IOException {
@@ -36,12 +42,33 @@ public final class PooledConnection implements Carrier {
     http1 = ready;
   }
 
+  @Override
+  public PooledConnection connection() {
+    return this;
+  }
+
+  @Override
   public boolean isConnected() {
     return http1 != null;
   }
 
-  public Http1Connection http1() {
-    return Objects.requireNonNull(http1);
+  /** See {@link Http1Connection#mayBeClosing}. */
+  public boolean mayBeClosing() {
+    return http1 != null && http1.mayBeClosing();
+  }
+
+  @Override
+  public Response exchange(HttpCall call, Request request, Route route) throws IOException {
+    return new Http1Exchange(call, this, Objects.requireNonNull(http1), request, route).run();
+  }
+
+  /** Returns the address that was dialled last, if its name had others. */
+  @Nullable InetSocketAddress chosenAddress() {
+    return chosenAddress;
+  }
+
+  void chose(@Nullable InetSocketAddress address) {
+    chosenAddress = address;
   }
 
   @Override
@@ -67,14 +94,14 @@ public final class PooledConnection implements Carrier {
   /** Returns whether a request may be written, and closes the socket if not. */
   boolean isUsable() {
     if (!closed && http1 != null && !http1.isReusable()) {
-      close();
+      abort();
     }
     return !closed;
   }
 
   /** Sends no TLS close_notify, which could wait behind a stuck write. */
   @Override
-  public void close() {
+  public void abort() {
     closed = true;
     closeSocket();
   }

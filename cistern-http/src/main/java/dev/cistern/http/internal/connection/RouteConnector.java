@@ -18,7 +18,6 @@ import dev.cistern.http.internal.socket.TlsRecordInput;
 import dev.cistern.http.internal.tls.ExplainingTrustManager;
 import dev.cistern.internal.util.Nanos;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.Socket;
@@ -26,6 +25,7 @@ import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.function.Consumer;
 import javax.net.ssl.SNIHostName;
+import javax.net.ssl.SNIServerName;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLHandshakeException;
 import javax.net.ssl.SSLParameters;
@@ -44,9 +44,11 @@ public final class RouteConnector {
 
   private final ClientConfig config;
   private final DnsLookups lookups;
+  private final FailedAddresses failed;
 
   public RouteConnector(ClientConfig config) {
     this.config = config;
+    this.failed = new FailedAddresses(config.scheduler());
     this.lookups = new DnsLookups(config);
   }
 
@@ -64,19 +66,27 @@ public final class RouteConnector {
     tcp.limit(call.expiry(), Math.min(call.limits().connect(), call.limits().silence()));
     Socket socket = tcp.asSocket();
     if (proxy != null && proxy.tls()) {
-      socket = secure(call, socket, proxy.host(), proxy.port());
+      socket = secure(call, socket, proxy.host(), proxy.port(), proxyParameters(proxy));
     }
     if (origin.secure()) {
       if (proxy != null) {
         tunnel(call, socket, route, proxy, onRefusal);
       }
-      SSLSocket secured = secure(call, socket, origin.host(), origin.port());
+      SSLSocket secured = secure(call, socket, origin.host(), origin.port(), parameters());
       connection.connected(
           new Http1Connection(tcp, secured, secured.getSession(), call.scheduler()));
     } else {
       connection.connected(new Http1Connection(tcp, socket, null, call.scheduler()));
     }
     tcp.limit(call.expiry(), call.limits().silence());
+  }
+
+  /** Notes that a new connection gave no response, so that the next goes to another address. */
+  public void noteFailure(PooledConnection connection) {
+    InetSocketAddress address = connection.chosenAddress();
+    if (address != null) {
+      failed.add(address);
+    }
   }
 
   /** Returns the parameters for a new connection: the caller's, with names always verified. */
@@ -86,6 +96,14 @@ public final class RouteConnector {
         given == null ? config.sslContext().getDefaultSSLParameters() : copy(given);
     parameters.setEndpointIdentificationAlgorithm("HTTPS");
     parameters.setApplicationProtocols(new String[] {"http/1.1"});
+    return parameters;
+  }
+
+  /** The caller's server names are for the origin. */
+  private SSLParameters proxyParameters(ProxyUrl proxy) {
+    SSLParameters parameters = parameters();
+    SNIHostName name = serverName(HostNames.undotted(proxy.host()));
+    parameters.setServerNames(name == null ? List.of() : List.of(name));
     return parameters;
   }
 
@@ -103,7 +121,7 @@ public final class RouteConnector {
    */
   private DeadlineSocket connectTcp(
       HttpCall call, PooledConnection connection, String host, int port) throws IOException {
-    List<InetAddress> addresses = lookups.resolve(call, host);
+    List<InetSocketAddress> addresses = failed.order(lookups.resolve(call, host), port);
     call.progress().enter(Phase.CONNECT);
     long end = call.scheduler().nanoTime() + Math.min(call.limits().connect(), call.remaining());
     for (int i = 0; ; i++) {
@@ -112,8 +130,9 @@ public final class RouteConnector {
       long share = Math.min(left, Math.max(MIN_SHARE, left / (addresses.size() - i)));
       DeadlineSocket tcp = connection.newSocket(call.scheduler());
       tcp.limit(now + share, share);
+      connection.chose(addresses.size() > 1 ? addresses.get(i) : null);
       try {
-        tcp.connect(new InetSocketAddress(addresses.get(i), port), config.localAddress());
+        tcp.connect(addresses.get(i), config.localAddress());
         return tcp;
       } catch (IOException e) {
         if (i + 1 == addresses.size()
@@ -121,6 +140,7 @@ public final class RouteConnector {
             || Thread.currentThread().isInterrupted()) {
           throw e;
         }
+        noteFailure(connection);
       }
     }
   }
@@ -165,16 +185,18 @@ public final class RouteConnector {
         : "Have the proxy allow that host and port, or list the host in no_proxy.";
   }
 
-  private SSLSocket secure(HttpCall call, Socket socket, String host, int port) throws IOException {
+  private SSLSocket secure(
+      HttpCall call, Socket socket, String host, int port, SSLParameters parameters)
+      throws IOException {
     call.progress().enter(Phase.TLS);
     String name = HostNames.undotted(host);
     TlsRecordInput records = new TlsRecordInput(socket.getInputStream());
     Socket under = new StreamSocket(socket, records, socket.getOutputStream(), socket);
     SSLSocket secured =
         (SSLSocket) config.sslContext().getSocketFactory().createSocket(under, name, port, true);
-    SSLParameters parameters = parameters();
     SNIHostName serverName = serverName(name);
-    if (parameters.getServerNames() == null && serverName != null) {
+    List<SNIServerName> ownNames = parameters.getServerNames();
+    if (ownNames == null && serverName != null) {
       parameters.setServerNames(List.of(serverName));
     }
     secured.setSSLParameters(parameters);
@@ -199,10 +221,27 @@ public final class RouteConnector {
       }
       throw e;
     }
-    // The JDK leaves the name to the trust manager, and a caller's own may not look at it.
-    new DefaultHostnameVerifier()
-        .verify(name, (X509Certificate) secured.getSession().getPeerCertificates()[0]);
+    verify((X509Certificate) secured.getSession().getPeerCertificates()[0], ownNames, name);
     return secured;
+  }
+
+  /**
+   * The JDK leaves the name to the trust manager, and a caller's own may not look at it. As there,
+   * the certificate may be for the server name that the caller set, or for the host.
+   */
+  private static void verify(
+      X509Certificate certificate, @Nullable List<SNIServerName> ownNames, String host)
+      throws SSLException {
+    DefaultHostnameVerifier verifier = new DefaultHostnameVerifier();
+    if (ownNames != null && !ownNames.isEmpty() && ownNames.get(0) instanceof SNIHostName own) {
+      try {
+        verifier.verify(own.getAsciiName(), certificate);
+        return;
+      } catch (SSLException notForThatName) {
+        // The host may match.
+      }
+    }
+    verifier.verify(host, certificate);
   }
 
   /** The JDK by itself sends no name that lacks a dot. */

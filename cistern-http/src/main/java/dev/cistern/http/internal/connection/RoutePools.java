@@ -12,14 +12,18 @@ import dev.cistern.http.internal.call.CallProgress;
 import dev.cistern.http.internal.call.ClientConfig;
 import dev.cistern.http.internal.call.HttpCall;
 import dev.cistern.http.internal.call.Route;
+import dev.cistern.internal.access.Deadlines;
 import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.internal.monitor.PoolGroup;
 import dev.cistern.internal.util.Nanos;
 import java.io.IOException;
-import java.io.InterruptedIOException;
+import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
@@ -41,20 +45,68 @@ public final class RoutePools {
   private static final int HOLDERS_SHOWN = 5;
   private static final Duration NEVER = ChronoUnit.FOREVER.getDuration();
 
+  /** A collected channel keeps its descriptor, so a pool must outlive its connections. */
+  private static final Set<Host> LIVE = ConcurrentHashMap.newKeySet();
+
   private final ClientConfig config;
   private final PoolGroup group;
   private final Budget budget;
+  private final int reserve;
   private final Map<Route, Host> hosts = new ConcurrentHashMap<>();
+  private volatile @Nullable WeakReference<Object> owner;
 
   public RoutePools(ClientConfig config, PoolGroup group) {
     this.config = config;
     this.group = group;
-    this.budget = Budget.of(config.maxTotal());
+    // Hosts that hang could otherwise take every connection, and lock out a healthy one.
+    this.reserve = Math.min(config.maxTotal() / 10, config.maxTotal() - config.maxPerHost());
+    this.budget = PoolAccess.budget(config.maxTotal(), reserve);
   }
 
-  /** Gives the call a connection of the route, which may not be connected yet. */
-  public PooledConnection borrow(HttpCall call, Route route) throws IOException {
+  /** Has idle connections closed at their next check once the user is unreachable. */
+  public void closeIdleWhenDropped(Object user) {
+    owner = new WeakReference<>(user);
+  }
+
+  /**
+   * Gives the call a transport on the route, which may not be connected yet. The future fails with
+   * an {@link IOException}. Aborting the call leaves the queue.
+   */
+  public CompletableFuture<Transport> borrow(HttpCall call, Route route) throws IOException {
     call.progress().enter(Phase.POOL_WAIT);
+    call.check();
+    Host host = retain(route);
+    CompletableFuture<Lease<PooledConnection>> wait = enqueue(call, host);
+    Thread caller = Thread.currentThread();
+    if (!wait.isDone()) {
+      call.onAbort(reason -> wait.cancel(false));
+    }
+    return wait.handle(
+        (lease, failure) -> {
+          try {
+            if (failure != null) {
+              throw new CompletionException(explain(call, host, caller, failure));
+            }
+            PooledConnection connection = lease.get();
+            call.hold(new HttpCall.Held(lease, connection));
+            return connection;
+          } finally {
+            host.release();
+          }
+        });
+  }
+
+  /** Inside the call's deadline, so that an overloaded pool refuses it while there is time left. */
+  private CompletableFuture<Lease<PooledConnection>> enqueue(HttpCall call, Host host) {
+    Duration limit = Duration.ofNanos(waitLimit(call, host));
+    if (!call.hasDeadline() || call.limits().endsAtHeaders()) {
+      return host.pool.borrowAsync(limit);
+    }
+    return Deadlines.after(call.remaining(), call.scheduler())
+        .call(() -> host.pool.borrowAsync(limit));
+  }
+
+  private Host retain(Route route) {
     Host host = hosts.get(route);
     while (host == null || !host.retain()) {
       if (host != null) {
@@ -62,36 +114,26 @@ public final class RoutePools {
       }
       host = hosts.computeIfAbsent(route, Host::new);
     }
-    long maxWait = call.limits().maxWait();
-    call.poolWait().enter();
-    try {
-      // Only now, since a cancellation before this point had no thread to wake.
-      call.check();
-      @SuppressWarnings("MustBeClosedChecker") // The call closes it.
-      Lease<PooledConnection> lease = host.pool.borrow(Duration.ofNanos(waitLimit(call, host)));
-      PooledConnection connection = lease.get();
-      call.hold(new HttpCall.Held(lease, connection));
-      return connection;
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new InterruptedIOException();
-    } catch (DeadlineExceededException e) {
-      throw CallErrors.expired(call, diagnosis(host, e.getCause()), e.getCause());
-    } catch (PoolUnavailableException e) {
-      if (e.reason() == PoolUnavailableException.Reason.CLOSED) {
-        throw new IOException("the client is closed", e);
-      }
-      throw call.remaining() <= 0
-          ? CallErrors.expired(call, diagnosis(host, e), e)
-          : CallErrors.timeout(
-              call,
-              "no connection was free within the maxWait of " + Nanos.format(maxWait),
-              diagnosis(host, e),
-              e);
-    } finally {
-      call.poolWait().leave();
-      host.release();
+    return host;
+  }
+
+  private IOException explain(HttpCall call, Host host, Thread caller, Throwable failure) {
+    boolean byDeadline = failure instanceof DeadlineExceededException;
+    Throwable cause = byDeadline ? failure.getCause() : failure;
+    if (!(cause instanceof PoolUnavailableException refusal)) {
+      return byDeadline ? CallErrors.expired(call, "", failure) : new IOException(failure);
+    } else if (refusal.reason() == PoolUnavailableException.Reason.CLOSED) {
+      return new IOException("the client is closed", refusal);
     }
+    String detail = diagnosis(host, caller, refusal);
+    if (refusal.reason() == PoolUnavailableException.Reason.OVERLOADED) {
+      return CallErrors.timeout(call, "no connection would be free in time", detail, refusal);
+    } else if (byDeadline || call.remaining() <= 0) {
+      return CallErrors.expired(call, detail, refusal);
+    }
+    String maxWait = Nanos.format(call.limits().maxWait());
+    return CallErrors.timeout(
+        call, "no connection was free within the maxWait of " + maxWait, detail, refusal);
   }
 
   public int size() {
@@ -99,30 +141,39 @@ public final class RoutePools {
   }
 
   public void close() {
-    hosts.values().forEach(host -> host.pool.close());
+    hosts.values().forEach(Host::close);
     hosts.clear();
   }
 
   private long waitLimit(HttpCall call, Host host) {
-    // An asynchronous call has been waiting since it was made, in its lane.
-    long waitLimit = call.limits().maxWait() - call.takeQueuedTime();
-    if (waitLimit < SLOT_CREATION_GRACE && !host.isFull() && !isFull()) {
+    long waitLimit = call.limits().maxWait();
+    if (waitLimit < SLOT_CREATION_GRACE
+        && !host.isFull()
+        && (budget.used() < config.maxTotal() || !isFull())) {
       waitLimit = SLOT_CREATION_GRACE;
     }
     return Math.max(0, Math.min(call.remaining(), waitLimit));
   }
 
   private boolean isFull() {
-    return budget.used() >= config.maxTotal() && group.stats().inUse() >= config.maxTotal();
+    int shared = config.maxTotal() - reserve;
+    return budget.used() >= shared && group.stats().inUse() >= shared;
   }
 
   /** The pool knows its own holders, but not those of other hosts that use up the budget. */
-  private String diagnosis(Host host, @Nullable Throwable cause) {
-    StringBuilder text = new StringBuilder(cause == null ? "" : "\n" + cause.getMessage());
+  private String diagnosis(Host host, Thread caller, PoolUnavailableException refusal) {
+    StringBuilder text = new StringBuilder("\n").append(refusal.getMessage());
+    if (refusal.holders().stream()
+        .anyMatch(holder -> holder.threadName().equals(caller.getName()))) {
+      text.append("\nThe thread that waits holds some itself.");
+      text.append(" Only if it needs them all at once, raise maxPerHost.");
+    }
     if (!host.isFull() && isFull()) {
-      text.append(
-          "\nAll %d connections of maxTotal are in use. Close each response, or raise maxTotal."
-              .formatted(config.maxTotal()));
+      text.append("\nAll %d connections of maxTotal are in use".formatted(config.maxTotal()));
+      if (budget.used() < config.maxTotal()) {
+        text.append(", or kept for hosts that have fewer");
+      }
+      text.append(". Close each response, or raise maxTotal.");
       text.append(" Held longest:");
       group.holders().stream()
           .limit(HOLDERS_SHOWN)
@@ -145,12 +196,13 @@ public final class RoutePools {
     Host(Route route) {
       this.route = route;
       this.pool =
-          PoolAccess.builder(
-                  this,
-                  group,
-                  "connection",
-                  "maxPerHost",
-                  "Read each response to its end, or close it.")
+          PoolAccess.expectDeadResources(
+                  PoolAccess.builder(
+                      this,
+                      group,
+                      "connection",
+                      "maxPerHost",
+                      "Read each response to its end, or close it."))
               .name(config.name() + " " + route.origin())
               .maxSize(config.maxPerHost())
               .budget(budget)
@@ -170,8 +222,13 @@ public final class RoutePools {
       if (uses.decrementAndGet() == 0 && uses.compareAndSet(0, RETIRED)) {
         hosts.remove(route, this);
         // Closing waits for destroy, which may be our caller.
-        config.scheduler().execute(pool::close);
+        config.scheduler().execute(this::close);
       }
+    }
+
+    void close() {
+      pool.close();
+      LIVE.remove(this);
     }
 
     boolean isFull() {
@@ -181,6 +238,7 @@ public final class RoutePools {
     @Override
     public PooledConnection create() {
       uses.incrementAndGet();
+      LIVE.add(this);
       return new PooledConnection();
     }
 
@@ -191,18 +249,19 @@ public final class RoutePools {
 
     @Override
     public boolean validate(PooledConnection connection) {
-      return connection.isUsable();
+      WeakReference<Object> user = owner;
+      return connection.isUsable() && (user == null || !user.refersTo(null));
     }
 
     @Override
     public void destroy(PooledConnection connection) {
-      connection.close();
+      connection.abort();
       release();
     }
 
     @Override
     public void abort(PooledConnection connection) {
-      connection.close();
+      connection.abort();
     }
 
     @Override

@@ -13,10 +13,16 @@ import java.io.IOException;
 import java.net.Authenticator;
 import java.net.Authenticator.RequestorType;
 import java.net.PasswordAuthentication;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.List;
+import java.util.Objects;
+import org.apache.hc.client5.http.auth.AuthChallenge;
+import org.apache.hc.client5.http.auth.ChallengeType;
+import org.apache.hc.client5.http.impl.auth.AuthChallengeParser;
 import org.apache.hc.core5.http.Header;
 import org.apache.hc.core5.http.HttpResponse;
+import org.apache.hc.core5.http.NameValuePair;
+import org.apache.hc.core5.http.ParseException;
+import org.apache.hc.core5.http.message.ParserCursor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,9 +30,6 @@ import org.jspecify.annotations.Nullable;
  * asked for each time, so it never serves another caller.
  */
 final class BasicAuth {
-
-  private static final Pattern BASIC =
-      Pattern.compile("(?i)(?:^|,) ?basic(?: +realm=\"?([^\"]*)| |,|$)");
 
   private final ClientConfig config;
   private final RouteSelector routes;
@@ -56,7 +59,7 @@ final class BasicAuth {
   @Nullable Request answerServer(Request request, Response response) throws IOException {
     if (response.status() != 401
         || request.header("Authorization") != null
-        || !request.isRepeatable()
+        || !request.canSendAgain()
         || ResponseOrigin.of(response) == ResponseOrigin.PROXY) {
       return null;
     }
@@ -86,11 +89,30 @@ final class BasicAuth {
 
   private static @Nullable String realm(HttpResponse head, String name) {
     for (Header challenge : head.getHeaders(name)) {
-      Matcher basic = BASIC.matcher(challenge.getValue());
-      if (basic.find()) {
-        return basic.group(1) == null ? "" : basic.group(1);
+      String text = challenge.getValue();
+      try {
+        for (AuthChallenge parsed :
+            AuthChallengeParser.INSTANCE.parse(
+                ChallengeType.TARGET, text, new ParserCursor(0, text.length()))) {
+          if (parsed.getSchemeName().equalsIgnoreCase("Basic")) {
+            return realm(parsed);
+          }
+        }
+      } catch (ParseException malformed) {
+        if (text.regionMatches(true, 0, "Basic ", 0, 6)) {
+          return "";
+        }
       }
     }
     return null;
+  }
+
+  private static String realm(AuthChallenge challenge) {
+    List<NameValuePair> parameters = Objects.requireNonNullElse(challenge.getParams(), List.of());
+    return parameters.stream()
+        .filter(pair -> pair.getName().equalsIgnoreCase("realm") && pair.getValue() != null)
+        .map(NameValuePair::getValue)
+        .findFirst()
+        .orElse("");
   }
 }

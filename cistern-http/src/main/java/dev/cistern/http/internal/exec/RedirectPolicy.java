@@ -1,9 +1,11 @@
 package dev.cistern.http.internal.exec;
 
+import dev.cistern.http.internal.call.Headers;
 import dev.cistern.http.internal.call.HttpCall;
 import dev.cistern.http.internal.call.Origin;
 import dev.cistern.http.internal.call.Request;
 import dev.cistern.http.internal.call.Response;
+import dev.cistern.http.internal.call.TooManyRedirectsException;
 import java.net.ProtocolException;
 import java.net.URI;
 import java.net.URISyntaxException;
@@ -18,23 +20,25 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns a redirect into the next request. */
 final class RedirectPolicy {
-  static final int MAX = 20;
 
   private static final Set<Integer> STATUSES = Set.of(301, 302, 303, 307, 308);
 
   /**
-   * All that another origin gets of the caller's headers: those that say what is sent and wanted.
-   * Any other could be a credential, whatever its name.
+   * With the preconditions, all that another origin gets of the caller's headers: those that say
+   * what is sent and wanted. Any other could be a credential, whatever its name.
    */
-  private static final Set<String> HARMLESS =
-      Set.of(
-          "accept",
-          "accept-encoding",
-          "accept-language",
-          "content-encoding",
-          "content-type",
-          "range",
-          "user-agent");
+  private static final Pattern MEANING =
+      Pattern.compile(
+          "accept(-(charset|encoding|language))?"
+              + "|content-(digest|disposition|encoding|language|location|md5|range|type)"
+              + "|(want-)?(repr-)?digest|want-content-digest|cache-control|pragma|prefer|expect"
+              + "|range|last-event-id|user-agent|idempotency-key|x-http-method-override"
+              + "|depth|destination|overwrite|tus-resumable|upload-(offset|length|complete)"
+              + "|x-(amz|goog|ms)-(meta-.*|checksum-.*|hash|acl|storage-class|range|blob-type)");
+
+  /** What belongs to a request's method and body, and so not to the GET of its result. */
+  private static final Pattern OF_THE_WRITE =
+      Pattern.compile("content-.*|(repr-)?digest|expect|idempotency-key|x-http-method-override");
 
   private static final Pattern ILLEGAL =
       Pattern.compile("[^!-~]|[\"<>\\\\^`{|}]|%(?!\\p{XDigit}{2})");
@@ -43,9 +47,11 @@ final class RedirectPolicy {
   private RedirectPolicy() {}
 
   /** Returns the request to send next, or null if the response is the caller's. */
-  static @Nullable Request next(HttpCall call, Request request, Response response, Redirect policy)
+  static @Nullable Request next(
+      HttpCall call, Request request, Response response, CallOptions options)
       throws ProtocolException {
     int status = response.status();
+    Redirect policy = options.redirects();
     if (policy == Redirect.NEVER || !STATUSES.contains(status)) {
       return null;
     }
@@ -66,18 +72,21 @@ final class RedirectPolicy {
     boolean becomesGet =
         status == 303 ? !method.equals("HEAD") : status < 303 && method.equals("POST");
     boolean downgrade = request.origin().secure() && !origin.secure();
-    if ((downgrade && policy == Redirect.NORMAL) || (!becomesGet && !request.isRepeatable())) {
+    if ((downgrade && policy == Redirect.NORMAL) || (!becomesGet && !request.canSendAgain())) {
       return null;
     }
-    if (call.redirects() >= MAX) {
-      throw new ProtocolException("too many redirects: the limit is " + MAX);
+    if (call.redirects() >= options.maxRedirects()) {
+      throw new TooManyRedirectsException(options.maxRedirects());
     }
     boolean sameOrigin = origin.equals(request.origin());
     List<Header> headers = new ArrayList<>();
     for (Header header : request.headers()) {
       String name = header.getName().toLowerCase(Locale.ROOT);
-      boolean ofBody = name.startsWith("content-") || name.equals("expect");
-      if ((sameOrigin || HARMLESS.contains(name)) && !(becomesGet && ofBody)) {
+      boolean condition = Headers.isCondition(name);
+      boolean follows = sameOrigin || condition || MEANING.matcher(name).matches();
+      boolean spent =
+          becomesGet && (OF_THE_WRITE.matcher(name).matches() || (condition && !request.isSafe()));
+      if (follows && !spent) {
         headers.add(header);
       }
     }

@@ -1,145 +1,113 @@
 package dev.cistern.http.internal.exec;
 
+import dev.cistern.Action;
+import dev.cistern.Registration;
+import dev.cistern.http.Phase;
 import dev.cistern.http.internal.call.ClientConfig;
-import dev.cistern.http.internal.call.Headers;
 import dev.cistern.http.internal.call.HttpCall;
+import dev.cistern.http.internal.call.IoFailures;
 import dev.cistern.http.internal.call.Request;
 import dev.cistern.http.internal.call.Response;
-import dev.cistern.http.internal.call.Route;
-import dev.cistern.http.internal.connection.PooledConnection;
 import dev.cistern.http.internal.connection.RouteConnector;
 import dev.cistern.http.internal.connection.RoutePools;
 import dev.cistern.http.internal.connection.RouteSelector;
-import dev.cistern.http.internal.http1.Http1Exchange;
+import dev.cistern.http.internal.connection.Transport;
+import dev.cistern.internal.access.Deadlines;
 import java.io.IOException;
-import java.net.CookieHandler;
-import java.net.http.HttpClient.Redirect;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Map;
-import java.util.concurrent.atomic.AtomicReference;
-import org.apache.hc.core5.http.HttpResponse;
-import org.jspecify.annotations.Nullable;
+import java.lang.ref.Reference;
+import java.util.function.Consumer;
 
-/** Takes a call to its final response, through redirects, logins and retries. */
+/** Drives a call's {@link Attempts}, on the caller's thread or without one. */
 public final class RequestExecutor {
-  private final @Nullable CookieHandler cookies;
   private final RoutePools pools;
-  private final RouteConnector connector;
-  private final RouteSelector routes;
-  private final BasicAuth logins;
-  private final RetryPolicy retries;
+  private final Attempts.Policies policies;
 
   public RequestExecutor(ClientConfig config, RoutePools pools, RouteConnector connector) {
-    this.cookies = config.cookies();
+    RouteSelector routes = new RouteSelector(config);
     this.pools = pools;
-    this.connector = connector;
-    this.routes = new RouteSelector(config);
-    this.logins = new BasicAuth(config, routes);
-    this.retries = new RetryPolicy(config.retries());
+    this.policies =
+        new Attempts.Policies(
+            config.cookies(),
+            routes,
+            connector,
+            new BasicAuth(config, routes),
+            new RetryPolicy(config.retries()));
   }
 
   /** Returns the response with its body unread. On any failure the call has been aborted. */
-  public Response execute(HttpCall call, Request first, Redirect policy) throws IOException {
+  public Response execute(HttpCall call, Request first, CallOptions options) throws IOException {
     try {
-      return follow(call, first, policy);
+      Attempts attempts = new Attempts(policies, call, first, options);
+      while (true) {
+        Response response = attempts.run(call.awaitPool(pools.borrow(call, attempts.begin())));
+        if (response != null) {
+          return response;
+        }
+        if (attempts.pause() > 0) {
+          call.progress().enter(Phase.RETRY_WAIT);
+          call.pause(attempts.pause());
+        }
+      }
     } catch (IOException e) {
       throw call.fail(e);
     } catch (RuntimeException | Error e) {
       call.abort(new IOException(e));
       throw e;
+    } finally {
+      Reference.reachabilityFence(this); // See RoutePools.closeIdleWhenDropped.
     }
   }
 
-  private Response follow(HttpCall call, Request first, Redirect policy) throws IOException {
-    Request request = first;
-    Response previous = null;
-    while (true) {
-      Response response = retrying(call, withCookies(request)).after(previous);
-      if (cookies != null) {
-        cookies.put(request.uri(), Headers.toMap(List.of(response.head().getHeaders())));
-      }
-      Request next = RedirectPolicy.next(call, request, response, policy);
-      if (next != null) {
-        call.countRedirect();
-      } else if (request.origin().equals(first.origin())) {
-        // Only for the origin that the caller chose: many authenticators answer whoever asks.
-        next = logins.answerServer(request, response);
-      }
-      if (next == null) {
-        return response;
-      }
-      response.body().close();
-      previous = response;
-      request = next;
-    }
+  /**
+   * Gives the response to the receiver on a worker, or aborts the call. The call has a thread only
+   * while it has a connection: it queues and pauses without one.
+   */
+  public void executeAsync(
+      HttpCall call, Request first, CallOptions options, Consumer<Response> receiver) {
+    abortOnFailure(
+        call, () -> borrow(call, new Attempts(policies, call, first, options), receiver));
   }
 
-  private Response retrying(HttpCall call, Request request) throws IOException {
-    Route route = routes.route(request);
-    boolean askedForLogin = false;
-    while (true) {
-      call.beginAttempt(request, route);
-      PooledConnection connection = pools.borrow(call, route);
-      boolean reused =
-          connection.isConnected()
-              && (!connection.http1().mayBeClosing() || retries.canRepeat(call, request));
-      Route withLogin = null;
-      AtomicReference<@Nullable HttpResponse> refusal = new AtomicReference<>();
-      long pause;
-      try {
-        if (!reused) {
-          connector.connect(call, connection, route, refusal::set);
-        }
-        Response response =
-            new Http1Exchange(call, connection, connection.http1(), request, route).run();
-        if (!askedForLogin && route.isRelayed() && request.isRepeatable()) {
-          withLogin = logins.answerProxy(request, route, response.head());
-        }
-        pause = retries.after(call, response);
-        if (withLogin == null && pause == RetryPolicy.NO) {
-          return response;
-        }
-        response.body().close();
-      } catch (IOException failure) {
-        call.discard();
-        if (!askedForLogin) {
-          withLogin = logins.answerProxy(request, route, refusal.get());
-        }
-        pause = retries.after(call, request, failure, reused);
-        if (withLogin == null && pause == RetryPolicy.NO) {
-          throw failure;
-        }
-      }
-      if (withLogin != null) {
-        askedForLogin = true;
-        route = withLogin;
-      } else {
-        call.pause(pause);
-        call.countRetry();
-      }
-    }
-  }
-
-  private Request withCookies(Request request) throws IOException {
-    if (cookies == null) {
-      return request;
-    }
-    List<String> values = new ArrayList<>();
-    cookies
-        .get(request.uri(), Map.of())
-        .forEach(
-            (name, found) -> {
-              if (name.equalsIgnoreCase("Cookie")) {
-                values.addAll(found);
+  @SuppressWarnings("FutureReturnValueIgnored") // Failures abort the call.
+  private void borrow(HttpCall call, Attempts attempts, Consumer<Response> receiver)
+      throws IOException {
+    pools
+        .borrow(call, attempts.begin())
+        .thenAcceptAsync(
+            transport -> abortOnFailure(call, () -> attempt(call, attempts, transport, receiver)),
+            call.scheduler())
+        .whenComplete(
+            (done, failure) -> {
+              if (failure != null) {
+                call.fail(IoFailures.unwrap(failure));
               }
             });
-    if (values.isEmpty()) {
-      return request;
+  }
+
+  private void attempt(
+      HttpCall call, Attempts attempts, Transport transport, Consumer<Response> receiver)
+      throws IOException {
+    Response response = attempts.run(transport);
+    if (response != null) {
+      receiver.accept(response);
+    } else if (attempts.pause() == 0) {
+      borrow(call, attempts, receiver);
+    } else {
+      call.progress().enter(Phase.RETRY_WAIT);
+      Registration timer =
+          Deadlines.after(attempts.pause(), call.scheduler())
+              .onExpiry(() -> abortOnFailure(call, () -> borrow(call, attempts, receiver)));
+      call.onAbort(reason -> timer.cancel());
     }
-    request.headers().stream()
-        .filter(header -> header.getName().equalsIgnoreCase("Cookie"))
-        .forEach(header -> values.add(header.getValue()));
-    return request.with("Cookie", String.join("; ", values));
+  }
+
+  private static void abortOnFailure(HttpCall call, Action<IOException> step) {
+    try {
+      step.run();
+    } catch (IOException e) {
+      call.fail(e);
+    } catch (RuntimeException | Error e) {
+      call.abort(new IOException(e));
+    }
   }
 }

@@ -1,6 +1,5 @@
 package dev.cistern.http.internal.exec;
 
-import dev.cistern.http.Phase;
 import dev.cistern.http.internal.call.HttpCall;
 import dev.cistern.http.internal.call.IoFailures;
 import dev.cistern.http.internal.call.Request;
@@ -26,6 +25,8 @@ public final class RetryPolicy {
   /** Keeps a server from parking a call that has no deadline. */
   private static final long MAX_RETRY_AFTER = 60 * Nanos.SECOND;
 
+  private static final int MAX_UNPROCESSED = 8;
+
   private final int max;
 
   RetryPolicy(int max) {
@@ -34,9 +35,9 @@ public final class RetryPolicy {
 
   /** Returns the pause in nanoseconds after a failed attempt, or {@link #NO}. */
   public long after(HttpCall call, Request request, IOException failure, boolean reused) {
-    Phase phase = call.progress().phase();
-    boolean sent = phase == Phase.UPLOAD || phase == Phase.RESPONSE_HEADERS;
-    if (!IoFailures.isBrokenConnection(failure) || (sent && !mayRepeat(request))) {
+    if (!IoFailures.isBrokenConnection(failure)
+        || !request.canSendAgain()
+        || (call.isAttemptSent() && !request.isIdempotent())) {
       return NO;
     }
     // A request that crossed the close of an idle connection says nothing about the server's
@@ -55,9 +56,19 @@ public final class RetryPolicy {
     return asked > MAX_RETRY_AFTER ? NO : within(call, asked + backOff(call.retries()));
   }
 
+  /**
+   * Returns the pause after the server has left a request unprocessed, or {@link #NO}. Servers do
+   * so whenever they rotate a connection, so these attempts do not count as retries.
+   */
+  static long afterUnprocessed(HttpCall call, Request request, int timesBefore) {
+    long pause = timesBefore < 3 ? 0 : backOff(timesBefore - 3);
+    boolean may = timesBefore < MAX_UNPROCESSED && request.canSendAgain();
+    return may && pause < call.remaining() ? pause : NO;
+  }
+
   /** Returns whether the request would get another attempt if its connection broke. */
   boolean canRepeat(HttpCall call, Request request) {
-    return call.retries() < max && mayRepeat(request);
+    return call.retries() < max && request.isIdempotent() && request.isRepeatable();
   }
 
   public static long backOff(int retriesSoFar) {
@@ -79,6 +90,6 @@ public final class RetryPolicy {
   }
 
   private static boolean mayRepeat(Request request) {
-    return request.isIdempotent() && request.isRepeatable();
+    return request.isIdempotent() && request.canSendAgain();
   }
 }

@@ -22,7 +22,6 @@ import org.apache.hc.core5.http.impl.io.ContentLengthOutputStream;
 import org.apache.hc.core5.http.impl.io.DefaultHttpRequestWriter;
 import org.apache.hc.core5.http.impl.io.DefaultHttpResponseParser;
 import org.apache.hc.core5.http.impl.io.IdentityInputStream;
-import org.apache.hc.core5.http.impl.io.SessionInputBufferImpl;
 import org.apache.hc.core5.http.impl.io.SessionOutputBufferImpl;
 
 /**
@@ -50,13 +49,15 @@ public final class Http1Codec {
 
   private final InputStream in;
   private final OutputStream out;
-  private final SessionInputBufferImpl inBuffer = new SessionInputBufferImpl(BUFFER, MAX_LINE);
+  private final StrictChunkedStream.LineBuffer inBuffer =
+      new StrictChunkedStream.LineBuffer(BUFFER, MAX_LINE);
   private final SessionOutputBufferImpl outBuffer = new SessionOutputBufferImpl(BUFFER);
   private final DefaultHttpRequestWriter writer = new DefaultHttpRequestWriter();
   private final DefaultHttpResponseParser parser = new DefaultHttpResponseParser(CONFIG);
   private final HeadInput headInput = new HeadInput();
   private int headBytes;
   private boolean writeFailed;
+  private boolean stopped;
 
   public Http1Codec(Socket socket) throws IOException {
     in = socket.getInputStream();
@@ -65,6 +66,7 @@ public final class Http1Codec {
 
   public void writeHead(ClassicHttpRequest head) throws IOException {
     headBytes = 0;
+    inBuffer.expectChunks(false);
     try {
       writer.write(head, outBuffer, out);
     } catch (HttpException e) {
@@ -92,6 +94,11 @@ public final class Http1Codec {
     return writeFailed;
   }
 
+  /** Fails the write under way and all later ones, so that the body's source stops. */
+  void stopWriting() {
+    stopped = true;
+  }
+
   /** Waits for the first byte of a response. */
   void awaitInput() throws IOException {
     if (!inBuffer.hasBufferedData()) {
@@ -102,19 +109,25 @@ public final class Http1Codec {
   /** Reads the next final response, or a "100 Continue" if that is wanted. */
   public ClassicHttpResponse readHead(boolean wantContinue) throws IOException {
     while (true) {
-      ClassicHttpResponse head = parseHead();
-      int status = head.getCode();
-      if (status >= 200 || (status == 100 && wantContinue)) {
+      ClassicHttpResponse head = readAnyHead();
+      if (head.getCode() >= 200 || (head.getCode() == 100 && wantContinue)) {
         return head;
-      }
-      if (status == 101) {
-        throw new ProtocolException("the server switched protocols, which this client cannot do");
       }
     }
   }
 
+  /** Reads the next response, interim or final. */
+  ClassicHttpResponse readAnyHead() throws IOException {
+    ClassicHttpResponse head = parseHead();
+    if (head.getCode() == 101) {
+      throw new ProtocolException("the server switched protocols, which this client cannot do");
+    }
+    return head;
+  }
+
   /** Returns the body for a length as {@link ContentLengthStrategy} gives it. Never close it. */
   public InputStream body(long length) {
+    inBuffer.expectChunks(length == ContentLengthStrategy.CHUNKED);
     if (length >= 0) {
       return new ContentLengthInputStream(inBuffer, in, length);
     }
@@ -201,6 +214,9 @@ public final class Http1Codec {
     public void write(byte[] bytes, int offset, int length) throws IOException {
       try {
         socket.write(bytes, offset, length);
+        if (stopped) {
+          throw new IOException("The server has answered, and takes no more of the request.");
+        }
       } catch (IOException e) {
         writeFailed = true;
         throw e;

@@ -29,6 +29,10 @@ public final class Http1Connection {
     this.clock = clock;
   }
 
+  DeadlineSocket socket() {
+    return socket;
+  }
+
   Http1Codec codec() {
     return codec;
   }

@@ -9,10 +9,14 @@ import dev.cistern.http.internal.call.Request;
 import dev.cistern.http.internal.call.Response;
 import dev.cistern.http.internal.call.ResponseBody;
 import dev.cistern.http.internal.call.Route;
+import dev.cistern.http.internal.socket.DeadlineSocket;
+import dev.cistern.http.internal.socket.DeadlineSocket.Verdict;
 import dev.cistern.internal.util.Nanos;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
+import java.io.UncheckedIOException;
+import java.net.ProtocolException;
 import java.net.SocketTimeoutException;
 import java.util.List;
 import java.util.function.Supplier;
@@ -21,11 +25,10 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.hc.core5.http.ClassicHttpRequest;
 import org.apache.hc.core5.http.ClassicHttpResponse;
+import org.apache.hc.core5.http.ContentLengthStrategy;
 import org.apache.hc.core5.http.Header;
 import org.apache.hc.core5.http.HttpEntity;
-import org.apache.hc.core5.http.HttpException;
 import org.apache.hc.core5.http.impl.DefaultConnectionReuseStrategy;
-import org.apache.hc.core5.http.impl.DefaultContentLengthStrategy;
 import org.apache.hc.core5.http.impl.io.ChunkedInputStream;
 import org.apache.hc.core5.http.message.BasicClassicHttpRequest;
 import org.apache.hc.core5.http.message.MessageSupport;
@@ -33,7 +36,7 @@ import org.apache.hc.core5.http.protocol.HttpCoreContext;
 import org.jspecify.annotations.Nullable;
 
 /** One request and its response's headers, on a connection that the call holds. */
-public final class Http1Exchange {
+public final class Http1Exchange implements DeadlineSocket.WriteObserver {
 
   /** Servers that do not know "Expect" never answer it. */
   private static final long CONTINUE_WAIT = Nanos.SECOND;
@@ -47,6 +50,7 @@ public final class Http1Exchange {
   private final Route route;
   private final Http1Codec codec;
   private boolean sentWhole;
+  private @Nullable ClassicHttpResponse early;
 
   public Http1Exchange(
       HttpCall call, Carrier carrier, Http1Connection connection, Request request, Route route) {
@@ -59,26 +63,24 @@ public final class Http1Exchange {
   }
 
   public Response run() throws IOException {
-    HttpEntity entity = request.entity();
-    long bodyLength = entity == null ? 0 : entity.isChunked() ? -1 : entity.getContentLength();
-    ClassicHttpRequest sent = head(bodyLength);
-    call.sending();
-    ClassicHttpResponse head = send(sent, bodyLength);
+    ClassicHttpRequest sent = head();
+    call.progress().enter(Phase.UPLOAD);
+    connection.socket().observe(this);
+    try {
+      send(sent);
+    } finally {
+      connection.socket().observe(null);
+    }
+    ClassicHttpResponse head = early;
     if (head == null) {
       call.progress().enter(Phase.RESPONSE_HEADERS);
       head = codec.readHead(false);
     }
-    dropRepeatedLength(head);
-    long length;
-    try {
-      length =
-          MessageSupport.canResponseHaveBody(request.method(), head)
-              ? DefaultContentLengthStrategy.INSTANCE.determineLength(head)
-              : 0;
-    } catch (HttpException e) {
-      throw Http1Codec.malformed(e);
-    }
-    boolean reusable = isReusable(sent, head);
+    // With two framings, the server and something before it may disagree on where the body ends.
+    int codings = countChunkedCodings(head);
+    boolean ambiguous = codings > 1 || (codings != 0 && head.containsHeader("Content-Length"));
+    long length = length(head, codings);
+    boolean reusable = !ambiguous && isReusable(sent, head);
     connection.answered(keepAlive(head), !route.isRelayed() || promisesToStayOpen(head));
     call.progress().enter(Phase.RESPONSE_BODY);
     InputStream content = codec.body(length);
@@ -90,118 +92,137 @@ public final class Http1Exchange {
     return new Response(request, route, head, body, connection.session(), null);
   }
 
-  /** Returns null, or the response if the server gave it without taking the whole request. */
-  private @Nullable ClassicHttpResponse send(ClassicHttpRequest sent, long length)
-      throws IOException {
+  @Override
+  public void beforeWrite() throws IOException {
+    if (!call.isAttemptSent()) {
+      call.markSent();
+    }
+  }
+
+  /** A server that refuses an upload may say so and stop reading, without closing. */
+  @Override
+  public Verdict onInput() throws IOException {
+    // The input may be only TLS's own, such as a session ticket.
+    while (hasInput(0)) {
+      ClassicHttpResponse head = codec.readAnyHead();
+      if (head.getCode() >= 300) {
+        early = head;
+        codec.stopWriting();
+        return Verdict.DROP;
+      } else if (head.getCode() >= 200) {
+        early = head;
+        return Verdict.FINISH;
+      }
+    }
+    return Verdict.KEEP_WATCHING;
+  }
+
+  /** Sets {@link #early} if the server answers before it has taken the whole request. */
+  private void send(ClassicHttpRequest sent) throws IOException {
     HttpEntity entity = request.entity();
+    long length = request.bodyLength();
     try {
       codec.writeHead(sent);
       if (entity != null && length != 0) {
-        if ("100-continue".equalsIgnoreCase(request.header("Expect"))) {
-          ClassicHttpResponse answer = awaitContinue();
-          if (answer != null && answer.getCode() != 100) {
-            return answer;
-          }
+        if (request.expectsContinue() && !awaitContinue()) {
+          return;
         }
         codec.writeBody(entity, length);
       }
       codec.flush();
       sentWhole = true;
-      return null;
-    } catch (IOException failure) {
+    } catch (IOException | UncheckedIOException failure) {
       if (entity == null || !codec.hasWriteFailed() || failure instanceof InterruptedIOException) {
         throw failure;
       }
       // A server that refuses an upload says why, and then closes.
       try {
-        return codec.readHead(false);
+        early = early != null ? early : codec.readHead(false);
       } catch (IOException noAnswer) {
         throw failure;
       }
     }
   }
 
-  private @Nullable ClassicHttpResponse awaitContinue() throws IOException {
+  /** Returns whether to send the body. */
+  private boolean awaitContinue() throws IOException {
     codec.flush();
+    ClassicHttpResponse answer =
+        early == null && hasInput(CONTINUE_WAIT) ? codec.readHead(true) : null;
+    if (answer != null && answer.getCode() != 100) {
+      early = answer;
+    }
+    return early == null;
+  }
+
+  private boolean hasInput(long wait) throws IOException {
     long silence = call.limits().silence();
-    carrier.limit(call.expiry(), Math.min(CONTINUE_WAIT, silence));
+    carrier.limit(call.expiry(), Math.min(wait, silence));
     try {
       codec.awaitInput();
+      return true;
     } catch (SocketTimeoutException silent) {
-      return null;
+      return false;
     } finally {
       carrier.limit(call.expiry(), silence);
     }
-    return codec.readHead(true);
   }
 
-  private ClassicHttpRequest head(long bodyLength) {
-    String method = request.method();
+  private ClassicHttpRequest head() {
     String target = route.isRelayed() ? request.origin() + request.target() : request.target();
-    ClassicHttpRequest head = new BasicClassicHttpRequest(method, null, null, target);
-    if (request.header("Host") == null) {
-      head.addHeader("Host", request.origin().authority());
+    ClassicHttpRequest head = new BasicClassicHttpRequest(request.method(), null, null, target);
+    head.setHeaders(Headers.toSend(request).getHeaders());
+    if (route.isRelayed() && route.proxyLogin() != null) {
+      head.addHeader(Headers.PROXY_AUTHORIZATION, route.proxyLogin());
     }
-    for (Header header : request.headers()) {
-      String name = header.getName();
-      if (!name.equalsIgnoreCase("Content-Length")
-          && !name.equalsIgnoreCase("Transfer-Encoding")
-          && !name.equalsIgnoreCase(Headers.PROXY_AUTHORIZATION)) {
-        head.addHeader(header);
-      }
-    }
-    addIfAbsent(head, "User-Agent", Headers.USER_AGENT);
-    if (route.isRelayed()) {
-      addIfAbsent(head, Headers.PROXY_AUTHORIZATION, route.proxyLogin());
-    }
-    HttpEntity entity = request.entity();
-    if (entity != null) {
-      addIfAbsent(head, "Content-Type", entity.getContentType());
-      addIfAbsent(head, "Content-Encoding", entity.getContentEncoding());
-    }
-    if (bodyLength < 0) {
+    if (request.bodyLength() < 0) {
       head.addHeader("Transfer-Encoding", "chunked");
-    } else if (bodyLength > 0
-        || method.equals("POST")
-        || method.equals("PUT")
-        || method.equals("PATCH")) {
-      head.addHeader("Content-Length", Long.toString(bodyLength));
     }
     return head;
   }
 
-  private boolean isReusable(ClassicHttpRequest sent, ClassicHttpResponse head) {
-    // With both, the server and something before it may disagree on where the body ends.
-    boolean ambiguous =
-        head.containsHeader("Transfer-Encoding") && head.containsHeader("Content-Length");
-    return sentWhole
-        && !ambiguous
-        && !request.method().equals("CONNECT")
-        && !bindsIdentity(request.header("Authorization"))
-        && DefaultConnectionReuseStrategy.INSTANCE.keepAlive(sent, head, HttpCoreContext.create());
+  /** Returns the body's length as {@link ContentLengthStrategy} gives it. */
+  private long length(ClassicHttpResponse head, int codings) throws ProtocolException {
+    if (!MessageSupport.canResponseHaveBody(request.method(), head)) {
+      return 0;
+    } else if (codings < 0) {
+      throw new ProtocolException("the response has a Transfer-Encoding other than chunked");
+    } else if (codings > 0) {
+      return ContentLengthStrategy.CHUNKED;
+    }
+    long length = Headers.contentLength(head);
+    if (length >= 0 && head.countHeaders("Content-Length") > 1) {
+      head.removeHeaders("Content-Length");
+      head.addHeader("Content-Length", length);
+    }
+    return length < 0 ? ContentLengthStrategy.UNDEFINED : length;
   }
 
-  /** Gateways repeat the header, which leaves no doubt about the length. */
-  private static void dropRepeatedLength(ClassicHttpResponse head) {
-    if (head.countHeaders("Content-Length") > 1) {
-      Header[] lengths = head.getHeaders("Content-Length");
-      if (Stream.of(lengths).map(Header::getValue).distinct().count() == 1) {
-        head.removeHeaders("Content-Length");
-        head.addHeader(lengths[0]);
+  /** A service that forwards its upstream's headers names it twice. Returns -1 for any other. */
+  private static int countChunkedCodings(ClassicHttpResponse head) {
+    int count = 0;
+    for (Header header : head.getHeaders("Transfer-Encoding")) {
+      for (String coding : header.getValue().split(",", -1)) {
+        if (coding.strip().equalsIgnoreCase("chunked")) {
+          count++;
+        } else if (!coding.isBlank() || count == 0) {
+          return -1;
+        }
       }
     }
+    return count;
+  }
+
+  private boolean isReusable(ClassicHttpRequest sent, ClassicHttpResponse head) {
+    return sentWhole
+        && !request.method().equals("CONNECT")
+        && !request.logsInConnection()
+        && DefaultConnectionReuseStrategy.INSTANCE.keepAlive(sent, head, HttpCoreContext.create());
   }
 
   private static boolean promisesToStayOpen(ClassicHttpResponse head) {
     return Stream.of(head.getFirstHeader("Connection"), head.getFirstHeader("Proxy-Connection"))
         .anyMatch(header -> header != null && header.getValue().equalsIgnoreCase("keep-alive"));
-  }
-
-  /** These schemes log in the connection, so the next caller on it would be this one. */
-  private static boolean bindsIdentity(@Nullable String authorization) {
-    return authorization != null
-        && (authorization.regionMatches(true, 0, "NTLM ", 0, 5)
-            || authorization.regionMatches(true, 0, "Negotiate ", 0, 10));
   }
 
   /** Stops short of the server's hint, so that no request crosses the server's close. */
@@ -216,11 +237,5 @@ public final class Http1Exchange {
     }
     long millis = 1000 * Long.parseLong(timeout.group(1));
     return Nanos.MILLI * (millis - Math.min(1000, millis / 4));
-  }
-
-  private static void addIfAbsent(ClassicHttpRequest head, String name, @Nullable String value) {
-    if (value != null && !head.containsHeader(name)) {
-      head.addHeader(name, value);
-    }
   }
 }

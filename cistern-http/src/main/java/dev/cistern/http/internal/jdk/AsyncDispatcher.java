@@ -3,55 +3,41 @@ package dev.cistern.http.internal.jdk;
 import dev.cistern.http.internal.call.ClientConfig;
 import dev.cistern.http.internal.call.HttpCall;
 import dev.cistern.http.internal.call.OpenCalls;
-import dev.cistern.http.internal.call.Origin;
-import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.CallbackRunner;
 import java.util.Objects;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
-import java.util.concurrent.FutureTask;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Runs calls on other threads, and ties each to a future. */
+/** Ties asynchronous calls to their futures. */
 final class AsyncDispatcher {
-  /** Lets a thread that waits report the timeout first, since it knows more than the timer. */
-  private static final long TIMER_DELAY = 20 * Nanos.MILLI;
-
   private final @Nullable Executor executor;
   private final OpenCalls calls;
-  private final Lanes lanes;
+  private final Executor failures;
 
   AsyncDispatcher(ClientConfig config, OpenCalls calls) {
     this.executor = config.executor();
     this.calls = calls;
-    this.lanes = new Lanes(config.maxPerHost(), config.maxTotal(), config.scheduler());
+    this.failures = new CallbackRunner(config.scheduler());
   }
 
-  /** The exchange reports a failure by aborting the call. */
-  <T> CompletableFuture<T> start(HttpCall call, Origin origin, Callable<T> exchange) {
+  /** The exchange gives its result to the consumer on a worker, or else aborts the call. */
+  <T> CompletableFuture<T> start(HttpCall call, Consumer<Consumer<T>> exchange) {
     call.progress().noteCaller();
     Promise<T> promise = new Promise<>(null);
     calls.track(promise);
-    AtomicReference<@Nullable T> result = new AtomicReference<>();
-    FutureTask<Boolean> work =
-        new FutureTask<>(
-            () -> {
-              call.leaveQueue();
-              result.set(exchange.call());
-              return true;
-            });
     // The client keeps the call, which must not keep a response that its caller has dropped.
     AtomicReference<@Nullable Promise<T>> pending = new AtomicReference<>(promise);
     call.onAbort(
-        reason -> {
-          work.cancel(false);
-          Promise<T> owed = pending.get();
-          if (owed != null) {
-            deliver(owed, call.scheduler(), () -> owed.completeExceptionally(reason));
-          }
-        });
+        reason ->
+            deliver(
+                pending.get(),
+                failures,
+                owed -> owed.completeExceptionally(new CompletionException(reason))));
     var unused =
         promise.whenComplete(
             (response, failure) -> {
@@ -60,28 +46,20 @@ final class AsyncDispatcher {
                 call.cancel();
               }
             });
-    call.onExpiry(TIMER_DELAY, call::expire);
-    lanes.enter(
-        origin,
-        () -> {
-          work.run();
-          Thread.interrupted();
-          // Before the caller's stages run, since they may wait for another call to this host.
-          lanes.leave(origin);
-          T response = result.get();
-          if (response != null) {
-            deliver(promise, Runnable::run, () -> promise.complete(response));
-          }
-        });
+    // Later than the deadline, since a pool or a waiting thread knows more than the timer.
+    call.onExpiry(HttpCall.POOL_GRACE, call::expire);
+    exchange.accept(result -> deliver(pending.get(), Runnable::run, owed -> owed.complete(result)));
     return promise;
   }
 
-  private void deliver(CompletableFuture<?> promise, Executor otherwise, Runnable completion) {
-    if (!promise.isDone()) {
+  private <T> void deliver(
+      @Nullable Promise<T> promise, Executor otherwise, Consumer<Promise<T>> completion) {
+    if (promise != null && !promise.isDone()) {
+      Runnable task = () -> completion.accept(promise);
       try {
-        Objects.requireNonNullElse(executor, otherwise).execute(completion);
+        Objects.requireNonNullElse(executor, otherwise).execute(task);
       } catch (RejectedExecutionException stopped) {
-        otherwise.execute(completion);
+        otherwise.execute(task);
       }
     }
   }

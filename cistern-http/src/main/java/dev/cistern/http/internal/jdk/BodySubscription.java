@@ -3,9 +3,11 @@ package dev.cistern.http.internal.jdk;
 import dev.cistern.http.internal.call.HttpCall;
 import dev.cistern.http.internal.call.ResponseBody;
 import java.io.IOException;
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Flow;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -53,7 +55,17 @@ final class BodySubscription implements Flow.Subscription {
     body.close();
   }
 
-  void wake() {
+  /** Without a deadline, only its collection frees a dropped body, so the call must not keep it. */
+  void wakeOnAbort() {
+    if (call.hasDeadline()) {
+      call.onAbort(reason -> wake());
+      return;
+    }
+    WeakReference<BodySubscription> self = new WeakReference<>(this);
+    call.onAbort(reason -> Optional.ofNullable(self.get()).ifPresent(BodySubscription::wake));
+  }
+
+  private void wake() {
     if (wakeUps.getAndIncrement() == 0) {
       call.scheduler().execute(this::drain);
     }
@@ -79,8 +91,9 @@ final class BodySubscription implements Flow.Subscription {
         throw misused;
       }
       if (body.isEnded()) {
-        done = true;
+        // If this throws, the subscriber is told: its reader may be waiting for the end.
         subscriber.onComplete();
+        done = true;
       } else if (demand.get() == 0) {
         call.check();
         return;
@@ -88,7 +101,7 @@ final class BodySubscription implements Flow.Subscription {
         ByteBuffer buffer = read();
         if (buffer != null) {
           demand.decrementAndGet();
-          subscriber.onNext(List.of(buffer));
+          subscriber.onNext(List.of(buffer.asReadOnlyBuffer()));
         }
       }
     }

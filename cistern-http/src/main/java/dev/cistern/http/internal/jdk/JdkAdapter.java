@@ -8,6 +8,7 @@ import dev.cistern.http.internal.call.Request;
 import dev.cistern.http.internal.call.Response;
 import dev.cistern.http.internal.call.ResponseBody;
 import dev.cistern.http.internal.call.ResponseLeaks;
+import dev.cistern.http.internal.exec.CallOptions;
 import dev.cistern.http.internal.exec.RequestExecutor;
 import dev.cistern.internal.util.Nanos;
 import java.io.IOException;
@@ -23,8 +24,10 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import org.apache.hc.core5.http.Header;
 import org.apache.hc.core5.http.message.BasicHeader;
+import org.jspecify.annotations.Nullable;
 
 /** {@code send} and {@code sendAsync}. */
 public final class JdkAdapter {
@@ -59,10 +62,11 @@ public final class JdkAdapter {
   public <T> HttpResponse<T> send(HttpRequest asked, BodyHandler<T> handler)
       throws IOException, InterruptedException {
     Objects.requireNonNull(handler, "handler");
-    Request request = convert(asked);
-    HttpCall call = begin(asked, request);
+    PublisherEntity entity = entity(asked);
+    Request request = convert(asked, entity);
+    HttpCall call = begin(asked, request, entity);
     try {
-      return run(call, asked, request, handler);
+      return receive(call, asked, executor.execute(call, request, options()), handler);
     } catch (IOException e) {
       if (Thread.interrupted()) {
         throw (InterruptedException) new InterruptedException(e.getMessage()).initCause(e);
@@ -74,36 +78,54 @@ public final class JdkAdapter {
   public <T> CompletableFuture<HttpResponse<T>> sendAsync(
       HttpRequest asked, BodyHandler<T> handler) {
     Objects.requireNonNull(handler, "handler");
-    Request request = convert(asked);
+    PublisherEntity entity = entity(asked);
+    Request request = convert(asked, entity);
     HttpCall call;
     try {
-      call = begin(asked, request);
+      call = begin(asked, request, entity);
     } catch (IOException closed) {
-      return CompletableFuture.failedFuture(closed);
+      return CompletableFuture.failedFuture(new CompletionException(closed));
     }
-    return async.start(call, request.origin(), () -> run(call, asked, request, handler));
+    return async.start(
+        call,
+        result ->
+            executor.executeAsync(
+                call,
+                request,
+                options(),
+                response -> {
+                  try {
+                    result.accept(receive(call, asked, response, handler));
+                  } catch (IOException reported) {
+                    // The call was aborted, which fails its future.
+                  }
+                }));
   }
 
-  private HttpCall begin(HttpRequest asked, Request request) throws IOException {
+  private CallOptions options() {
+    return new CallOptions(config.redirects(), CallOptions.DEFAULT_MAX_REDIRECTS);
+  }
+
+  private HttpCall begin(HttpRequest asked, Request request, @Nullable PublisherEntity entity)
+      throws IOException {
     CallTimeouts limits = config.limits();
     if (asked.timeout().isPresent()) {
       limits = limits.withDeadline(Nanos.of(asked.timeout().get()));
     }
     HttpCall call = calls.begin(request, limits);
-    if (request.entity() instanceof PublisherEntity entity) {
+    if (entity != null) {
       entity.bindTo(call);
     }
     return call;
   }
 
   /** On any failure the call has been aborted. */
-  private <T> HttpResponse<T> run(
-      HttpCall call, HttpRequest asked, Request request, BodyHandler<T> handler)
+  private <T> HttpResponse<T> receive(
+      HttpCall call, HttpRequest asked, Response response, BodyHandler<T> handler)
       throws IOException {
-    Response response = executor.execute(call, request, config.redirects());
     JdkResponse<T> result = new JdkResponse<>(asked, response);
     try {
-      result.setBody(receive(call, response.body(), handler, result));
+      result.setBody(readBody(call, response.body(), handler, result));
       call.answered().complete(true);
       return result;
     } catch (IOException e) {
@@ -116,7 +138,7 @@ public final class JdkAdapter {
     }
   }
 
-  private <T> T receive(
+  private <T> T readBody(
       HttpCall call, ResponseBody body, BodyHandler<T> handler, JdkResponse<T> info)
       throws IOException {
     if (handler.getClass() == STREAM_HANDLER) {
@@ -136,18 +158,21 @@ public final class JdkAdapter {
       return value;
     }
     body.handOver(leaks, true);
-    call.onAbort(reason -> subscription.wake());
+    subscription.wakeOnAbort();
     call.scheduler().execute(subscription::drain);
     return call.await(subscriber.getBody().toCompletableFuture(), Nanos.FOREVER);
   }
 
-  private static Request convert(HttpRequest asked) {
+  private static @Nullable PublisherEntity entity(HttpRequest asked) {
+    return asked.bodyPublisher().map(PublisherEntity::new).orElse(null);
+  }
+
+  private static Request convert(HttpRequest asked, @Nullable PublisherEntity entity) {
     List<Header> headers = new ArrayList<>();
     asked
         .headers()
         .map()
         .forEach((name, values) -> values.forEach(v -> headers.add(new BasicHeader(name, v))));
-    PublisherEntity entity = asked.bodyPublisher().map(PublisherEntity::new).orElse(null);
     if (asked.expectContinue() && entity != null && entity.getContentLength() != 0) {
       headers.add(new BasicHeader("Expect", "100-continue"));
     }

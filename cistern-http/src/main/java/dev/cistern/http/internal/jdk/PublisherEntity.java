@@ -1,6 +1,7 @@
 package dev.cistern.http.internal.jdk;
 
 import dev.cistern.http.internal.call.HttpCall;
+import dev.cistern.http.internal.call.Request;
 import dev.cistern.internal.util.Nanos;
 import java.io.IOException;
 import java.io.InputStream;
@@ -17,7 +18,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Flow;
-import java.util.zip.CRC32C;
 import org.apache.hc.core5.http.io.entity.AbstractHttpEntity;
 import org.jspecify.annotations.Nullable;
 
@@ -28,12 +28,16 @@ import org.jspecify.annotations.Nullable;
  * thread while the caller waits within its deadline. Those that only hand over memory do not need
  * to.
  */
-final class PublisherEntity extends AbstractHttpEntity {
+final class PublisherEntity extends AbstractHttpEntity implements Request.Fixed {
   private static final Set<Class<?>> IN_MEMORY =
       Set.copyOf(
           List.of(
+              BodyPublishers.noBody().getClass(),
               BodyPublishers.ofString("").getClass(),
               BodyPublishers.ofByteArray(new byte[0]).getClass()));
+
+  /** The class of {@code ofFile}'s publishers, which cannot be made without a file. */
+  private static final String OF_FILE = "jdk.internal.net.http.RequestPublishers$FilePublisher";
 
   /** How many buffers are asked for at a time, which bounds the memory of an upload. */
   private static final int WINDOW = 16;
@@ -44,9 +48,6 @@ final class PublisherEntity extends AbstractHttpEntity {
   private final long length;
   private final boolean inMemory;
   private @Nullable HttpCall call;
-  // The most that an earlier attempt has sent, and its checksum.
-  private long sentBefore;
-  private long checksumBefore;
 
   PublisherEntity(BodyPublisher publisher) {
     super((String) null, null);
@@ -76,7 +77,13 @@ final class PublisherEntity extends AbstractHttpEntity {
 
   @Override
   public boolean isRepeatable() {
-    return true;
+    // Any other may hand out the rest of a stream that it has half read.
+    return inMemory || publisher.getClass().getName().equals(OF_FILE);
+  }
+
+  @Override
+  public boolean isFixed() {
+    return inMemory;
   }
 
   @Override
@@ -98,11 +105,9 @@ final class PublisherEntity extends AbstractHttpEntity {
         inMemory ? Runnable::run : Objects.requireNonNull(call).scheduler();
     private final Queue<Object> signals = new ConcurrentLinkedQueue<>();
     private final CompletableFuture<Flow.Subscription> subscription = new CompletableFuture<>();
-    private final CRC32C checksum = new CRC32C();
     private volatile CompletableFuture<Boolean> signalled = new CompletableFuture<>();
     // The last call made on the subscription. Each waits for the one before, as Flow demands.
     private CompletableFuture<Flow.Subscription> lastCall = subscription;
-    private long sent;
     private boolean ended;
 
     Attempt(OutputStream out) {
@@ -126,9 +131,6 @@ final class PublisherEntity extends AbstractHttpEntity {
         if (signal instanceof Throwable failure) {
           Throwable cause = failure instanceof UncheckedIOException io ? io.getCause() : failure;
           throw new IOException("the request body's publisher failed: " + cause, cause);
-        }
-        if (sent < sentBefore) {
-          throw changed();
         }
         return;
       }
@@ -185,9 +187,6 @@ final class PublisherEntity extends AbstractHttpEntity {
     }
 
     private void write(ByteBuffer buffer) throws IOException {
-      if (!inMemory) {
-        compare(buffer.duplicate());
-      }
       if (buffer.hasArray()) {
         out.write(buffer.array(), buffer.arrayOffset() + buffer.position(), buffer.remaining());
         return;
@@ -199,32 +198,6 @@ final class PublisherEntity extends AbstractHttpEntity {
         rest.get(copy, 0, count);
         out.write(copy, 0, count);
       }
-    }
-
-    /** A supplier that returns its half-read stream again would have the rest sent as the whole. */
-    private void compare(ByteBuffer buffer) throws IOException {
-      if (sent < sentBefore) {
-        int again = (int) Math.min(buffer.remaining(), sentBefore - sent);
-        checksum.update(buffer.slice(buffer.position(), again));
-        buffer.position(buffer.position() + again);
-        sent += again;
-        if (sent < sentBefore) {
-          return;
-        }
-        if (checksum.getValue() != checksumBefore) {
-          throw changed();
-        }
-      }
-      sent += buffer.remaining();
-      checksum.update(buffer);
-      sentBefore = sent;
-      checksumBefore = checksum.getValue();
-    }
-
-    private IOException changed() {
-      return new IOException(
-          "the request body's publisher gave other bytes for this attempt than for the one before."
-              + " Have it start afresh for each subscriber");
     }
 
     private void guarded(Runnable publisherCode) {

@@ -32,6 +32,23 @@ import org.jspecify.annotations.Nullable;
  * the network and frees a thread that waits.
  */
 public final class DeadlineSocket implements AutoCloseable {
+  /** Follows the writing of one request, on the thread that writes. */
+  public interface WriteObserver {
+    /** Runs before each write that the limits allow. */
+    void beforeWrite() throws IOException;
+
+    /** Runs when a write cannot go on and there is input, which it may read. */
+    Verdict onInput() throws IOException;
+  }
+
+  /** What to do about a write that is stuck while there is input. */
+  public enum Verdict {
+    KEEP_WATCHING,
+    FINISH,
+    /** Drop the rest without an error, on which TLS would close the input too. */
+    DROP
+  }
+
   /** The JDK copies each transfer through a native buffer of the same size, and keeps it. */
   private static final int MAX_TRANSFER = 64 * 1024;
 
@@ -42,7 +59,11 @@ public final class DeadlineSocket implements AutoCloseable {
   private final ByteBuffer oneByte = ByteBuffer.allocate(1);
   private long expiry;
   private long silence;
+  private int readyOperations;
   private boolean justWrote;
+  private @Nullable WriteObserver observer;
+  private Verdict verdict = Verdict.FINISH;
+  private boolean readingInWrite;
 
   /** Opens an unconnected socket. */
   public DeadlineSocket(Scheduler clock) throws IOException {
@@ -72,6 +93,12 @@ public final class DeadlineSocket implements AutoCloseable {
   public void limit(long expiry, long silence) {
     this.expiry = expiry;
     this.silence = silence;
+  }
+
+  /** Sets the observer of the writes from now on, or with null removes it. */
+  public void observe(@Nullable WriteObserver next) {
+    observer = next;
+    verdict = next == null ? Verdict.FINISH : Verdict.KEEP_WATCHING;
   }
 
   /** Connects, from {@code local} if given. */
@@ -106,13 +133,29 @@ public final class DeadlineSocket implements AutoCloseable {
     closeQuietly(selector);
   }
 
+  private void awaitWritable() throws IOException {
+    WriteObserver watching = verdict == Verdict.KEEP_WATCHING ? observer : null;
+    await(SelectionKey.OP_WRITE | (watching == null ? 0 : SelectionKey.OP_READ));
+    if (watching != null && (readyOperations & SelectionKey.OP_READ) != 0) {
+      readingInWrite = true;
+      justWrote = false;
+      try {
+        verdict = watching.onInput();
+      } finally {
+        readingInWrite = false;
+      }
+    }
+  }
+
   private void await(int operation) throws IOException {
     long now = clock.nanoTime();
     long end = now + Math.min(expiry - now, silence);
     try {
       key.interestOps(operation);
       for (long left = end - now; left > 0; left = end - clock.nanoTime()) {
-        if (selector.select(ready -> {}, (left - 1) / Nanos.MILLI + 1) > 0) {
+        if (selector.select(
+                ready -> readyOperations = ready.readyOps(), (left - 1) / Nanos.MILLI + 1)
+            > 0) {
           return;
         }
         if (Thread.currentThread().isInterrupted()) {
@@ -192,16 +235,22 @@ public final class DeadlineSocket implements AutoCloseable {
     @Override
     public void write(byte[] bytes, int offset, int length) throws IOException {
       try {
-        for (int done = 0; done < length; ) {
+        if (readingInWrite) {
+          throw new SocketException("TLS answered its input inside an unfinished record");
+        }
+        for (int done = 0; done < length && verdict != Verdict.DROP; ) {
           checkLimits();
+          if (observer != null) {
+            observer.beforeWrite();
+          }
           int size = Math.min(length - done, MAX_TRANSFER);
           int count = channel.write(ByteBuffer.wrap(bytes, offset + done, size));
           if (count == 0) {
-            await(SelectionKey.OP_WRITE);
+            awaitWritable();
           }
           done += count;
         }
-        justWrote = true;
+        justWrote = verdict == Verdict.KEEP_WATCHING || observer == null;
       } catch (InterruptedIOException stuck) {
         // TLS answers a failed write with an alert, which would wait all over again.
         DeadlineSocket.this.close();
