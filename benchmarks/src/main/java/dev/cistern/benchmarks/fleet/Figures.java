@@ -14,6 +14,7 @@ record Figures(
     Optional<Duration> newcomersServed,
     long newcomersServedCount,
     long crowdQueriesPerSecond,
+    long evenQueriesPerSecond,
     Optional<Duration> shareAfterScaleIn,
     Optional<Duration> killedShareReused,
     int peakConnections,
@@ -31,6 +32,7 @@ record Figures(
         "All " + scale.newcomers() + " newcomers are served",
         newcomersServed.isPresent() ? time(newcomersServed) : "only " + newcomersServedCount);
     rows.put("Queries a second with " + scale.pools() + " pools", "" + crowdQueriesPerSecond);
+    rows.put("The same, 3 s later", "" + evenQueriesPerSecond);
     rows.put("Back at " + scale.steadyPools + " pools, half a share", time(shareAfterScaleIn));
     rows.put("A killed pool's share is in use", time(killedShareReused));
     rows.put("Peak connections", "" + peakConnections);

@@ -101,6 +101,8 @@ public final class FleetScenario {
             Order.LOAD,
             () -> order(newcomers, Order.REPORT).poolsServed() == scale.newcomers());
     long crowdRate = rate(all);
+    Thread.sleep(SETTLE_MILLIS);
+    long evenRate = rate(all);
     long servedCount = order(newcomers, Order.REPORT).poolsServed();
 
     var scaledIn = step(newcomers, Order.STOP, this::steadyPoolsHaveHalfAShare);
@@ -118,6 +120,7 @@ public final class FleetScenario {
         served,
         servedCount,
         crowdRate,
+        evenRate,
         scaledIn,
         reused,
         observer.peak.get(),

@@ -85,7 +85,8 @@ public final class EndpointPool implements SessionOwner {
     this.connector = new DriverConnector(settings.source());
     this.pooler = new PoolerSupport(settings, connector, scheduler);
     Lifecycle<Session> sessions = new SessionLifecycle(this::open, registry);
-    this.fleet = settings.fleetName() == null ? null : new FleetMember(settings, sessions);
+    this.fleet =
+        settings.fleetName() == null ? null : new FleetMember(settings, sessions, scheduler);
     this.factory =
         new SessionFactory(this, connector, fleet == null ? pooler::admit : fleet::admit);
     this.failover = new ReadOnlyFailover(this, factory, this::retireAll);
@@ -207,7 +208,11 @@ public final class EndpointPool implements SessionOwner {
     try {
       return Handles.lend(engine.borrow());
     } catch (InterruptedException | PoolUnavailableException | DeadlineExceededException e) {
-      throw translate(e);
+      SQLException failure = translate(e);
+      if (fleet != null) {
+        fleet.awaitedTurn().ifPresent(failure::addSuppressed); // For the starter's health check.
+      }
+      throw failure;
     } catch (IllegalStateException e) {
       // The pool closed, and took the lease back before it could be used.
       throw new SQLNonTransientConnectionException(subject() + " is closed.", "08003", e);

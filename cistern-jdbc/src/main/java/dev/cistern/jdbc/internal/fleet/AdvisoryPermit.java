@@ -3,6 +3,7 @@ package dev.cistern.jdbc.internal.fleet;
 import dev.cistern.Work;
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.session.CallKind;
+import dev.cistern.jdbc.internal.session.Session;
 import dev.cistern.jdbc.internal.session.SessionHealth;
 import dev.cistern.jdbc.internal.session.SessionInterceptor;
 import dev.cistern.jdbc.internal.session.SqlCall;
@@ -33,6 +34,10 @@ final class AdvisoryPermit implements SessionInterceptor {
   AdvisoryPermit(PermitIssuer fleet, Connection connection) {
     this.fleet = fleet;
     this.connection = connection;
+  }
+
+  static AdvisoryPermit of(Session connection) {
+    return (AdvisoryPermit) connection.interceptor;
   }
 
   @Override
@@ -69,7 +74,7 @@ final class AdvisoryPermit implements SessionInterceptor {
   private void recover(SqlEffects sql) {
     try (Statement statement = connection.createStatement()) {
       if (retake() && sql.has(SessionChange.DISCARD)) {
-        statement.execute(PermitIssuer.WATCH_CLIENT);
+        fleet.watchClient(statement);
       }
     } catch (SQLException inFailedTransaction) {
       // It counts as lost, so the return tries again or destroys the connection.
@@ -185,7 +190,7 @@ final class AdvisoryPermit implements SessionInterceptor {
   }
 
   /** Runs the fleet's own SQL in auto-commit mode. If it throws, the connection is unusable. */
-  <R> R betweenBorrowers(Work<R, SQLException> work) throws SQLException {
+  <R, E extends Exception> R betweenBorrowers(Work<R, E> work) throws E, SQLException {
     boolean autoCommit = connection.getAutoCommit();
     int networkTimeout = connection.getNetworkTimeout();
     connection.setNetworkTimeout(Runnable::run, SILENCE_MILLIS);

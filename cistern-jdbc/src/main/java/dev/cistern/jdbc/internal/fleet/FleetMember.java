@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import dev.cistern.Deadline;
 import dev.cistern.Lifecycle;
 import dev.cistern.Pool;
+import dev.cistern.internal.util.Scheduler;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import dev.cistern.jdbc.internal.session.Session;
 import dev.cistern.jdbc.internal.session.SessionInterceptor;
@@ -14,7 +15,6 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -24,35 +24,37 @@ import org.jspecify.annotations.Nullable;
  * That lifecycle must have every connection {@linkplain #admit admitted}. A borrow costs nothing
  * more: all the work is in {@link Rebalancer}, and in opening a first connection.
  */
-public final class FleetMember implements Lifecycle<Session> {
+public final class FleetMember implements Lifecycle<Session>, Rebalancer.Connections {
   private static final long RECHECK = MILLISECONDS.toNanos(50);
 
   /** A create with less time than this left stops waiting, to report its reason itself. */
   private static final Duration LAST_MOMENT = Duration.ofMillis(100);
 
-  private final PermitIssuer membership;
+  private final PermitIssuer issuer;
   private final Lifecycle<Session> connections;
-  private final HeldPermits holdings;
-  private final JoinBackoff entrance;
+  private final Scheduler clock;
+  private final HeldPermits permits;
+  private final JoinBackoff joins;
   private final AtomicReference<@Nullable Thread> first = new AtomicReference<>();
   private volatile @Nullable Rebalancer balancer;
   private volatile @Nullable SQLException refusal;
 
-  public FleetMember(DataSourceConfig settings, Lifecycle<Session> connections) {
-    this.membership =
+  public FleetMember(DataSourceConfig settings, Lifecycle<Session> connections, Scheduler clock) {
+    this.issuer =
         new PermitIssuer(
             settings.poolName(),
             Objects.requireNonNull(settings.fleetName()),
             settings.fleetBudget(),
             settings.pooler());
     this.connections = connections;
-    this.holdings = new HeldPermits(settings);
-    this.entrance = new JoinBackoff(settings, System.nanoTime());
+    this.permits = new HeldPermits(settings, clock);
+    this.clock = clock;
+    this.joins = new JoinBackoff(settings, clock.nanoTime());
   }
 
   /** Takes a permit for a new connection, or throws. The connection is in auto-commit mode. */
   public SessionInterceptor admit(Connection connection) throws SQLException {
-    return membership.admit(connection);
+    return issuer.admit(connection);
   }
 
   /**
@@ -60,57 +62,49 @@ public final class FleetMember implements Lifecycle<Session> {
    * opened nothing yet. Call it again whenever the settings change.
    */
   public synchronized void govern(Pool<Session> pool, Supplier<DataSourceConfig> latest) {
-    DataSourceConfig settings = latest.get();
-    holdings.govern(pool, settings);
+    permits.govern(pool, latest.get());
     if (balancer == null) {
-      ThreadFactory daemons =
-          task -> {
-            Thread thread = new Thread(task, "cistern-fleet-" + settings.poolName());
-            thread.setDaemon(true);
-            return thread;
-          };
-      ThreadFactory threads = Objects.requireNonNullElse(settings.threadFactory(), daemons);
-      Rebalancer started = new Rebalancer(this, holdings, pool, membership.budget, threads);
+      Rebalancer started = new Rebalancer(this, permits, pool, issuer.budget, clock);
       balancer = started;
-      started.start();
+      started.scheduleTick();
     }
   }
 
   /** Stops balancing. Call it before the pool closes. */
   public void leave() {
-    holdings.close().forEach(this::drop);
-    Rebalancer running = balancer;
-    try {
-      if (running != null) {
-        running.stop();
-      }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    }
+    permits.close().forEach(this::drop);
+    Optional.ofNullable(balancer).ifPresent(Rebalancer::stop);
+  }
+
+  /**
+   * Returns why the pool holds nothing, if it waits for its turn. A stalled login may be an outage.
+   */
+  public Optional<SQLException> awaitedTurn() {
+    return Optional.ofNullable(refusal)
+        .filter(refused -> permits.count() == 0 && !joins.hasStalled(clock.nanoTime()));
   }
 
   /** Returns what the fleet has to do with a borrower's timeout, as a line to add; or nothing. */
   public String explain() {
-    int held = holdings.count();
+    int held = permits.count();
     Rebalancer running = balancer;
-    SQLException refused = refusal;
-    // The starter's health check knows these words. A stalled login may be an outage instead.
-    if (held == 0 && refused != null && !entrance.hasStalled(System.nanoTime())) {
+    SQLException refused = awaitedTurn().orElse(null);
+    if (refused != null) {
       return "\nThe pool is waiting for its turn: %s. Raise fleetBudget, or run fewer instances."
           .formatted(refused.getMessage());
     }
-    if (held == 0 || running == null || held >= holdings.settings().maximumPoolSize()) {
+    if (held == 0 || running == null || held >= permits.settings().maximumPoolSize()) {
       return "";
     }
     PermitCounts census = running.census();
     return "\nIts size is its share of fleet \"%s\", not maximumPoolSize: %d of %d permits, with %d free and %d other pools."
-        .formatted(membership.name, held, membership.budget, census.free(), census.others().size());
+        .formatted(issuer.name, held, issuer.budget, census.free(), census.others().size());
   }
 
   /**
-   * Takes a parked connection, or else waits at the entrance. The engine takes that wait for a
-   * stalled login and calls again. Such a second call steps in only if a login really has stalled,
-   * and the engine ends it when the first succeeds.
+   * Takes a parked connection, or else waits out the {@link JoinBackoff} and connects. The engine
+   * takes that wait for a stalled login and calls again. Such a second call steps in only if a
+   * login really has stalled, and the engine ends it when the first succeeds.
    */
   @Override
   public Session create() throws Exception {
@@ -124,7 +118,7 @@ public final class FleetMember implements Lifecycle<Session> {
   @SuppressWarnings("ReferenceEquality")
   private Session enter() throws Exception {
     while (true) {
-      Optional<Session> parked = holdings.unpark();
+      Optional<Session> parked = permits.unpark();
       if (parked.isPresent()) {
         return parked.get();
       }
@@ -133,15 +127,15 @@ public final class FleetMember implements Lifecycle<Session> {
         throw refused;
       }
       first.compareAndSet(null, Thread.currentThread());
-      boolean mayAsk = first.get() == Thread.currentThread() || entrance.isUnderWay();
-      long wait = mayAsk ? entrance.tryEnter(System.nanoTime()) : RECHECK;
+      boolean mayAsk = first.get() == Thread.currentThread() || joins.isUnderWay();
+      long wait = mayAsk ? joins.tryEnter(clock.nanoTime()) : RECHECK;
       if (wait > 0) {
         NANOSECONDS.sleep(Math.min(wait, RECHECK));
         continue;
       }
       Session connection = attempt();
       if (connection != null) {
-        holdings.add(permitOf(connection));
+        permits.add(connection);
         return connection;
       }
     }
@@ -161,9 +155,9 @@ public final class FleetMember implements Lifecycle<Session> {
     } finally {
       refusal = refused;
       if (refused == null) {
-        entrance.ended(System.nanoTime());
+        joins.ended(clock.nanoTime());
       } else {
-        entrance.refused(System.nanoTime());
+        joins.refused(clock.nanoTime());
       }
     }
   }
@@ -177,31 +171,31 @@ public final class FleetMember implements Lifecycle<Session> {
     if (!connections.validate(connection)) {
       return false;
     }
-    permitOf(connection).confirm();
+    AdvisoryPermit.of(connection).confirm();
     return true;
   }
 
   @Override
   public void reset(Session connection) throws Exception {
     connections.reset(connection);
-    permitOf(connection).confirm();
+    AdvisoryPermit.of(connection).confirm();
   }
 
   @Override
   public void destroy(Session connection) throws Exception {
-    holdings.remove(permitOf(connection));
+    permits.remove(connection);
     connections.destroy(connection);
   }
 
   @Override
   public void abort(Session connection) {
-    holdings.remove(permitOf(connection));
+    permits.remove(connection);
     connections.abort(connection);
   }
 
   @Override
   public boolean isSuspect(Session connection) {
-    return permitOf(connection).isLost() || connections.isSuspect(connection);
+    return AdvisoryPermit.of(connection).isLost() || connections.isSuspect(connection);
   }
 
   @Override
@@ -219,23 +213,15 @@ public final class FleetMember implements Lifecycle<Session> {
     return connections.isReclaimable(connection);
   }
 
-  AdvisoryPermit permitOf(Session connection) {
-    return (AdvisoryPermit) connection.interceptor;
-  }
-
   /** Opens a connection outside the engine, under the time limit that the engine would set. */
-  Session open() throws Exception {
-    return Deadline.after(holdings.settings().connectTimeout()).call(connections::create);
-  }
-
-  void park(Session connection) {
-    if (!holdings.park(connection, permitOf(connection))) {
-      drop(connection);
-    }
+  @Override
+  public Session open() throws Exception {
+    return Deadline.after(permits.settings().connectTimeout()).call(connections::create);
   }
 
   /** Closes a connection that the engine does not have. */
-  void drop(Session connection) {
+  @Override
+  public void drop(Session connection) {
     try {
       destroy(connection);
     } catch (Exception e) {
@@ -243,8 +229,9 @@ public final class FleetMember implements Lifecycle<Session> {
     }
   }
 
-  void gaveWay(long now) {
+  @Override
+  public void gaveWay(long now) {
     refusal = new PermitIssuer.Refusal("it has given its last permit to another pool");
-    entrance.gaveWay(now);
+    joins.gaveWay(now);
   }
 }

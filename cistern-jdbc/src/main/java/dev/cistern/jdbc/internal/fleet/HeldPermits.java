@@ -1,19 +1,17 @@
 package dev.cistern.jdbc.internal.fleet;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Pool;
+import dev.cistern.internal.util.Nanos;
+import dev.cistern.internal.util.Scheduler;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import dev.cistern.jdbc.internal.session.Session;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,144 +23,108 @@ import org.jspecify.annotations.Nullable;
  * size before its place is free, so that it is replaced only if the {@link FairSharePolicy} allow.
  */
 final class HeldPermits {
-  private static final Duration IDLE_WHEN_TIGHT = Duration.ofMillis(500);
-
   private record Shape(int maxSize, int minIdle, Duration idleTimeout) {}
 
-  // The engine's lock is taken inside this one, never the other way round.
-  private final ReentrantLock lock = new ReentrantLock();
+  private final Scheduler clock;
   private final Set<AdvisoryPermit> permits = new HashSet<>();
   private final Deque<Session> parked = new ArrayDeque<>();
   private DataSourceConfig settings;
   private @Nullable Pool<Session> pool;
   private @Nullable Shape applied;
   private int cap = FairSharePolicy.NO_CAP;
-  private boolean tight;
+  private long idleLimit = Nanos.FOREVER;
   private boolean closed;
-  private long heldSince;
+  private long since;
 
-  HeldPermits(DataSourceConfig settings) {
+  HeldPermits(DataSourceConfig settings, Scheduler clock) {
     this.settings = settings;
+    this.clock = clock;
   }
 
-  /** Sizes the pool by these settings from now on, whatever it was set to meanwhile. */
-  void govern(Pool<Session> governed, DataSourceConfig current) {
-    change(
-        () -> {
-          pool = governed;
-          settings = current;
-          applied = null;
-        });
+  /** Sizes the pool by these settings from now on. */
+  synchronized void govern(Pool<Session> governed, DataSourceConfig current) {
+    pool = governed;
+    settings = current;
+    reshape();
   }
 
-  void add(AdvisoryPermit permit) {
-    change(
-        () -> {
-          if (permits.isEmpty()) {
-            heldSince = System.nanoTime();
-          }
-          permits.add(permit);
-        });
+  synchronized void add(Session connection) {
+    since = permits.isEmpty() ? clock.nanoTime() : since;
+    permits.add(AdvisoryPermit.of(connection));
+    reshape();
   }
 
-  void remove(AdvisoryPermit permit) {
-    change(() -> permits.remove(permit));
+  synchronized void remove(Session connection) {
+    permits.remove(AdvisoryPermit.of(connection));
+    reshape();
   }
 
   /** Leaves a connection for the engine, and returns false if it is too late for that. */
-  boolean park(Session connection, AdvisoryPermit permit) {
-    return locked(
-        () -> {
-          if (!closed) {
-            parked.add(connection);
-            add(permit);
-          }
-          return !closed;
-        });
+  synchronized boolean park(Session connection) {
+    if (!closed) {
+      parked.add(connection);
+      add(connection);
+    }
+    return !closed;
   }
 
-  Optional<Session> unpark() {
-    return locked(() -> Optional.ofNullable(parked.poll()));
+  synchronized Optional<Session> unpark() {
+    Optional<Session> next = Optional.ofNullable(parked.poll());
+    reshape();
+    return next;
   }
 
   /** Takes out a parked connection for which the engine has no place, since the size fell. */
-  Optional<Session> unparkSurplus() {
-    return locked(() -> permits.size() > size() ? unpark() : Optional.<Session>empty());
+  synchronized Optional<Session> unparkSurplus() {
+    return permits.size() > size() ? unpark() : Optional.empty();
   }
 
-  void obey(int newCap, boolean isTight) {
-    change(
-        () -> {
-          cap = newCap;
-          tight = isTight;
-        });
+  synchronized void obey(int newCap, long newIdleLimit) {
+    cap = newCap;
+    idleLimit = newIdleLimit;
+    reshape();
   }
 
   /** Returns the connections that the engine never took. */
-  List<Session> close() {
-    List<Session> left = new ArrayList<>();
-    change(
-        () -> {
-          closed = true;
-          left.addAll(parked);
-          parked.clear();
-        });
+  synchronized List<Session> close() {
+    closed = true;
+    List<Session> left = List.copyOf(parked);
+    parked.clear();
     return left;
   }
 
-  Set<AdvisoryPermit> permits() {
-    return locked(() -> new HashSet<>(permits));
+  synchronized boolean isClosed() {
+    return closed;
   }
 
-  int count() {
-    return locked(permits::size);
+  synchronized Set<AdvisoryPermit> permits() {
+    return new HashSet<>(permits);
+  }
+
+  synchronized int count() {
+    return permits.size();
   }
 
   /** Returns since when the pool has had at least one permit. */
-  long heldSince() {
-    return locked(() -> heldSince);
+  synchronized long since() {
+    return since;
   }
 
-  DataSourceConfig settings() {
-    return locked(() -> settings);
-  }
-
-  private void change(Runnable change) {
-    locked(
-        () -> {
-          change.run();
-          return true;
-        });
-  }
-
-  @CanIgnoreReturnValue
-  private <R> R locked(Supplier<R> work) {
-    lock.lock();
-    try {
-      R result = work.get();
-      reshape();
-      return result;
-    } finally {
-      lock.unlock();
-    }
+  synchronized DataSourceConfig settings() {
+    return settings;
   }
 
   private int size() {
     return Math.max(1, Math.min(permits.size(), Math.min(cap, settings.maximumPoolSize())));
   }
 
+  /** The engine's lock is taken inside this monitor, never the other way round. */
   private void reshape() {
-    int size = size();
-    int minIdle;
-    if (!parked.isEmpty()) {
-      minIdle = size;
-    } else if (tight) {
-      // The last connection stays, since counting needs one; none is opened without a borrower.
-      minIdle = Math.min(1, permits.size());
-    } else {
-      minIdle = Math.min(size, settings.minimumIdle());
-    }
-    Shape shape = new Shape(size, minIdle, tight ? IDLE_WHEN_TIGHT : settings.idleTimeout());
+    boolean tight = idleLimit != Nanos.FOREVER;
+    // The last connection stays, since counting needs one; none is opened without a borrower.
+    int spares = tight ? Math.min(1, permits.size()) : Math.min(size(), settings.minimumIdle());
+    Duration idle = tight ? Duration.ofNanos(idleLimit) : settings.idleTimeout();
+    Shape shape = new Shape(size(), parked.isEmpty() ? spares : size(), idle);
     if (pool != null && !closed && !shape.equals(applied)) {
       applied = shape;
       pool.reconfigure(

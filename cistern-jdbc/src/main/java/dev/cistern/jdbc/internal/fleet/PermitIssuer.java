@@ -19,16 +19,16 @@ public final class PermitIssuer {
   /**
    * Makes the server notice a client that has died, and so free its permit: within a second if the
    * process was killed during a statement, within 25 if its host vanished. What the operator has
-   * set stays. The server refuses the first of these on Windows.
+   * set stays.
    */
-  static final String WATCH_CLIENT =
+  private static final String WATCH_CLIENT =
       """
       SELECT pg_catalog.set_config(name, wanted, false)
       FROM pg_catalog.pg_settings JOIN (VALUES
         ('client_connection_check_interval', '1000'), ('tcp_keepalives_idle', '10'),
         ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3')) AS s (name, wanted)
       USING (name)
-      WHERE source = 'default' AND (name LIKE 'tcp%' OR pg_catalog.version() !~* 'visual|mingw')
+      WHERE source = 'default' AND name LIKE '%s'
       """;
 
   final String name;
@@ -39,6 +39,7 @@ public final class PermitIssuer {
   private final String poolName;
   private final AtomicBoolean budgetChecked = new AtomicBoolean();
   private volatile boolean keepsSessions;
+  private volatile boolean keepAliveOnly;
 
   PermitIssuer(String poolName, String name, int budget, Pooler pooler) {
     this.name = name;
@@ -55,16 +56,18 @@ public final class PermitIssuer {
   AdvisoryPermit admit(Connection connection) throws SQLException {
     String product = connection.getMetaData().getDatabaseProductName();
     if (!product.equals("PostgreSQL")) {
-      throw misconfigured(
+      throw new SQLNonTransientConnectionException(
           "fleetBudget needs PostgreSQL's advisory locks, but the database is %s. Remove fleetName and fleetBudget, and size the pools with 'cistern plan'."
-              .formatted(product));
+              .formatted(product),
+          "0A000");
     }
     // Before any lock is taken, since it would stay behind in the pooler's server session.
     if (!keepsSessions && PoolerSupport.isProxied(connection)) {
-      throw misconfigured(
+      throw new SQLNonTransientConnectionException(
           "fleetBudget needs session locks, but a pooler is in the path. If it is in session mode,"
               + " set pooler=SESSION. Otherwise remove fleetName and fleetBudget, and cap the"
-              + " server connections in the pooler.");
+              + " server connections in the pooler.",
+          "0A000");
     }
     keepsSessions = true;
     AdvisoryPermit permit = new AdvisoryPermit(this, connection);
@@ -72,12 +75,28 @@ public final class PermitIssuer {
       throw new Refusal("all %d permits of fleet \"%s\" are taken".formatted(budget, name));
     }
     try (Statement statement = connection.createStatement()) {
-      statement.execute(WATCH_CLIENT);
+      watchClient(statement);
       if (!budgetChecked.getAndSet(true)) {
         checkBudget(statement);
       }
     }
     return permit;
+  }
+
+  /**
+   * Needs auto-commit mode. A server on Windows refuses {@code client_connection_check_interval}.
+   */
+  void watchClient(Statement statement) throws SQLException {
+    boolean all = !keepAliveOnly;
+    try {
+      statement.execute(WATCH_CLIENT.formatted(all ? "%" : "tcp%"));
+    } catch (SQLException e) {
+      if (!all || !"22023".equals(e.getSQLState())) {
+        throw e;
+      }
+      keepAliveOnly = true;
+      watchClient(statement);
+    }
   }
 
   private void checkBudget(Statement statement) throws SQLException {
@@ -94,10 +113,6 @@ public final class PermitIssuer {
             row.getInt(1));
       }
     }
-  }
-
-  private SQLException misconfigured(String problem) {
-    return new SQLNonTransientConnectionException(problem, "0A000");
   }
 
   /** Returns whether the fleet or the server had no room, which a member waits out. */

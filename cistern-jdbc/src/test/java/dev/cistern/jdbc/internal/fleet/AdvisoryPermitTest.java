@@ -12,6 +12,10 @@ import dev.cistern.testbed.Database;
 import dev.cistern.testbed.PgBouncer;
 import dev.cistern.testbed.Postgres;
 import dev.cistern.testbed.Relay;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
@@ -123,12 +127,40 @@ class AdvisoryPermitTest {
 
     fleet.close();
     await().until(() -> fleet.permits() == 0);
-    String thread = "cistern-fleet-" + pool.name();
-    await()
-        .until(
-            () ->
-                Thread.getAllStackTraces().keySet().stream()
-                    .noneMatch(t -> t.getName().equals(thread)));
+  }
+
+  @Test
+  void startsNoThreadThatPinsTheApplicationsClassLoader() throws Exception {
+    Thread current = Thread.currentThread();
+    ClassLoader before = current.getContextClassLoader();
+    try (URLClassLoader application = new URLClassLoader(new URL[0], before)) {
+      current.setContextClassLoader(application);
+      CisternDataSource pool = fleet.pool(5, 2);
+      ask(pool, PID);
+      current.setContextClassLoader(before);
+      await().until(() -> size(pool) == 2);
+
+      assertThat(Thread.getAllStackTraces().keySet())
+          .noneMatch(thread -> application.equals(thread.getContextClassLoader()));
+    } finally {
+      current.setContextClassLoader(before);
+    }
+  }
+
+  @Test
+  void aServerThatRefusesToCheckItsClientsStillGetsKeepAlives() throws Exception {
+    // As on Windows, whatever its version says: the value is refused with 22023.
+    try (Connection connection = fleet.db.connect();
+        Statement real = connection.createStatement()) {
+      InvocationHandler refusing =
+          (proxy, method, sql) -> real.execute(sql[0].toString().replace("'1000'", "'-1'"));
+      Class<?>[] types = {Statement.class};
+      new PermitIssuer("p", "orders", 5, Pooler.NONE)
+          .watchClient(
+              (Statement) Proxy.newProxyInstance(getClass().getClassLoader(), types, refusing));
+
+      assertThat(Database.text(connection, "SHOW tcp_keepalives_idle")).isEqualTo("10");
+    }
   }
 
   @Test

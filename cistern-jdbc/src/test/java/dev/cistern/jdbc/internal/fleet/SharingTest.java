@@ -15,8 +15,10 @@ import java.sql.Connection;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class SharingTest {
@@ -36,7 +38,7 @@ class SharingTest {
       assertThat(size(idle)).isLessThanOrEqualTo(5);
 
       List<Load> late = Stream.generate(() -> small.load(small.pool(15, 10), 10)).limit(4).toList();
-      await().until(() -> late.stream().allMatch(load -> size(load.pool) >= 2));
+      await().until(() -> late.stream().allMatch(load -> size(load.pool()) >= 2));
       assertThat(small.failures).isEmpty();
       assertThat(server.log()).doesNotContain("too many", "remaining connection slots");
 
@@ -46,7 +48,7 @@ class SharingTest {
 
       for (Load load : late) {
         load.close();
-        load.pool.close();
+        load.pool().close();
       }
       await().until(() -> size(busy) == 10);
     }
@@ -83,6 +85,23 @@ class SharingTest {
   }
 
   @Test
+  @Tag("wide")
+  void burstsDoNotMakeATightFleetLogInAgainAndAgain() throws Exception {
+    List<CisternDataSource> pools = Stream.generate(() -> fleet.pool(12, 8)).limit(4).toList();
+    LongSupplier logins = () -> pools.stream().mapToLong(pool -> pool.stats().created()).sum();
+    long warm = 0;
+    for (int burst = 0; burst < 50; burst++) {
+      warm = burst == 20 ? logins.getAsLong() : warm;
+      try (Load load = fleet.load(pools.get(burst % 4), 8)) {
+        Thread.sleep(500);
+      }
+    }
+
+    assertThat(logins.getAsLong() - warm).as("logins of 4 pools in 15 s").isLessThan(12);
+    assertThat(fleet.failures).isEmpty();
+  }
+
+  @Test
   void morePoolsThanPermitsTakeTurns() {
     List<Load> loads = Stream.generate(() -> fleet.load(fleet.pool(2, 5), 2)).limit(4).toList();
     await().until(() -> loads.stream().allMatch(load -> load.served.get() > 0));
@@ -92,7 +111,7 @@ class SharingTest {
   @Test
   void poolsThatDisagreeStayWithinTheLargerBudget() {
     Load larger = fleet.load(fleet.pool(8, 10), 10);
-    await().until(() -> size(larger.pool) == 7);
+    await().until(() -> size(larger.pool()) == 7);
     Load smaller = fleet.load(fleet.pool(4, 10), 10);
     await().until(() -> smaller.served.get() > 20 && fleet.permits() <= 8);
     assertThat(fleet.failures).isEmpty();
@@ -119,9 +138,9 @@ class SharingTest {
   void othersMakeRoomWhenAnInstanceFreezes() {
     try (Relay relay = Relay.to(fleet.db.port())) {
       Load frozen = fleet.load(fleet.pool(fleet.db.at(relay.port()), 12, 7), 7);
-      await().until(() -> size(frozen.pool) == 7);
+      await().until(() -> size(frozen.pool()) == 7);
       Load steady = fleet.load(fleet.pool(12, 3), 3);
-      await().until(() -> size(steady.pool) == 3 && size(frozen.pool) == 7);
+      await().until(() -> size(steady.pool()) == 3 && size(frozen.pool()) == 7);
       relay.freeze();
 
       List<Load> late = Stream.generate(() -> fleet.load(fleet.pool(12, 3), 1)).limit(3).toList();

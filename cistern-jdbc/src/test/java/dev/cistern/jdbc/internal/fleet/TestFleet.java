@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
+import javax.sql.DataSource;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 
@@ -46,7 +47,7 @@ final class TestFleet implements AutoCloseable {
   }
 
   /** Keeps callers running 20 ms queries on the pool, until this or the load is closed. */
-  Load load(CisternDataSource pool, int callers) {
+  Load load(DataSource pool, int callers) {
     Load load = scope.own(new Load(pool));
     for (int i = 0; i < callers; i++) {
       Thread caller = new Thread(load::run);
@@ -81,16 +82,20 @@ final class TestFleet implements AutoCloseable {
 
   final class Load implements AutoCloseable {
     final AtomicLong served = new AtomicLong();
-    final CisternDataSource pool;
+    private final DataSource source;
     private volatile boolean stopped;
 
-    Load(CisternDataSource pool) {
-      this.pool = pool;
+    Load(DataSource source) {
+      this.source = source;
+    }
+
+    CisternDataSource pool() {
+      return (CisternDataSource) source;
     }
 
     private void run() {
       while (!stopped) {
-        try (Connection connection = pool.getConnection()) {
+        try (Connection connection = source.getConnection()) {
           Database.text(connection, "SELECT pg_sleep(0.02)");
           served.incrementAndGet();
         } catch (SQLException e) {

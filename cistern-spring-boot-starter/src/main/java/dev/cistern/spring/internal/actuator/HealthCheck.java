@@ -10,6 +10,7 @@ import java.sql.Statement;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -80,11 +81,11 @@ final class HealthCheck {
 
   /** A pool in a full fleet may hold nothing for a while, though the database answers it. */
   private static boolean awaitsItsTurn(SQLException refused) {
-    return String.valueOf(refused.getMessage()).contains("\nThe pool is waiting for its turn");
+    return Stream.of(refused.getSuppressed()).anyMatch(HealthCheck::isServerFull);
   }
 
   /** PostgreSQL's and MySQL's "too many connections". */
-  private static boolean isServerFull(SQLException refused) {
+  private static boolean isServerFull(Throwable refused) {
     return Causes.of(refused)
         .anyMatch(
             cause ->
