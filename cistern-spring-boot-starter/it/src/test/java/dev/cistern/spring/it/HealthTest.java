@@ -120,7 +120,7 @@ class HealthTest {
     try (Connection first = app.pool().getConnection();
         Connection second = app.pool().getConnection()) {
       assertThat(health().body()).contains("\"UP\"", "\"state\":\"saturated\"");
-      assertThat(app.send("POST", "/read").status()).isEqualTo(503);
+      assertThat(app.get("/read").status()).isEqualTo(503);
       assertThat(output).contains("2 of 2 in use").doesNotContain("server.tomcat.threads.max");
     }
   }
