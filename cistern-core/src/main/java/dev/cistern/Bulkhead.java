@@ -2,6 +2,7 @@ package dev.cistern;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.monitor.StatsBuilder;
 import dev.cistern.internal.state.PoolConfig.Terms;
 import dev.cistern.internal.util.Scheduler;
 import dev.cistern.internal.util.SettingChecks;
@@ -64,7 +65,11 @@ public final class Bulkhead implements Monitored, AutoCloseable {
 
   @Override
   public PoolStats stats() {
-    return group.counts().set(Stat.CREATED, 0).set(Stat.DESTROYED, 0).build();
+    StatsBuilder stats = group.counts();
+    return stats
+        .set(Stat.IDLE, stats.get(Stat.MAX_SIZE) - stats.get(Stat.IN_USE))
+        .set(Stat.DESTROYED, 0)
+        .build();
   }
 
   @Override
@@ -86,7 +91,7 @@ public final class Bulkhead implements Monitored, AutoCloseable {
 
   @Override
   public String toString() {
-    return places.toString();
+    return Builder.TERMS.subject(name()) + ": " + stats();
   }
 
   /** The settings of a {@link Bulkhead}. They are checked in {@link #build}. */
@@ -154,8 +159,8 @@ public final class Bulkhead implements Monitored, AutoCloseable {
               .maxWaiters(maxWaiters == null ? maxConcurrent : maxWaiters)
               .maxWait(maxWait)
               .idleTimeout(ChronoUnit.FOREVER.getDuration())
+              .token(new Object())
               .build();
-      places.fillWith(new Object());
       return new Bulkhead(places, group);
     }
   }

@@ -30,6 +30,9 @@ import org.jspecify.annotations.Nullable;
  * <p>A deadline is thread-safe, and can be entered any number of times.
  */
 public final class Deadline {
+  private static final ThreadStack<Deadline> STACK = new ThreadStack<>();
+  private static final Failures FAILURES = new Failures("An action on expiry failed");
+
   private final Scheduler scheduler;
   private final long start;
   private final long budget;
@@ -62,7 +65,7 @@ public final class Deadline {
 
   /** Returns the earliest of the deadlines that this thread is inside. */
   public static Optional<Deadline> current() {
-    return Optional.ofNullable(ThreadStack.DEADLINES.current());
+    return Optional.ofNullable(STACK.current());
   }
 
   /** Does work outside every deadline, for clean-up that must not be refused. */
@@ -148,6 +151,10 @@ public final class Deadline {
     return remainingAt(scheduler.nanoTime());
   }
 
+  static @Nullable Deadline currentOrNull() {
+    return STACK.current();
+  }
+
   long whole() {
     return budget;
   }
@@ -163,7 +170,7 @@ public final class Deadline {
   }
 
   private Deadline earlierOfThisAndCurrent() {
-    Deadline outer = ThreadStack.DEADLINES.current();
+    Deadline outer = STACK.current();
     return outer != null && outer != this && outer.remainingNanos() <= remainingNanos()
         ? outer
         : this;
@@ -171,7 +178,7 @@ public final class Deadline {
 
   private static <T extends @Nullable Object, E extends Exception> T callInside(
       @Nullable Deadline deadline, Work<T, E> work) throws E {
-    var frame = ThreadStack.DEADLINES.push(deadline);
+    var frame = STACK.push(deadline);
     try (frame) {
       return work.run();
     }
@@ -182,7 +189,7 @@ public final class Deadline {
     private final ThreadStack.Frame<Deadline> frame;
 
     private Entered(Deadline deadline) {
-      frame = ThreadStack.DEADLINES.push(deadline);
+      frame = STACK.push(deadline);
     }
 
     /**
@@ -210,7 +217,7 @@ public final class Deadline {
     /** May run again, if it failed for want of memory or a thread. */
     void fire() {
       if (!settled.get()) {
-        scheduler.execute(this::runAction);
+        scheduler.executeCallback(this::runAction);
       }
     }
 
@@ -230,7 +237,7 @@ public final class Deadline {
 
     private void runAction() {
       if (cancel()) {
-        Failures.runLogged(action, "An action on expiry failed");
+        FAILURES.run(action);
       }
     }
   }

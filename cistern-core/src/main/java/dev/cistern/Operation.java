@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Operation {
   private static final int MOST_NAMES = 1000;
+  private static final ThreadStack<Operation> STACK = new ThreadStack<>();
   private static final Operation OTHER = new Operation("(other)");
   private static final Map<String, Operation> NAMED = new ConcurrentHashMap<>();
 
@@ -45,7 +46,7 @@ public final class Operation {
 
   /** Returns the innermost operation that this thread is inside. */
   public static Optional<Operation> current() {
-    return Optional.ofNullable(ThreadStack.OPERATIONS.current());
+    return Optional.ofNullable(STACK.current());
   }
 
   /** Returns the name. */
@@ -55,7 +56,7 @@ public final class Operation {
 
   /** Does work inside this operation and returns its result. */
   public <T extends @Nullable Object, E extends Exception> T call(Work<T, E> work) throws E {
-    var frame = ThreadStack.OPERATIONS.push(this);
+    var frame = STACK.push(this);
     try (frame) {
       return work.run();
     }
@@ -63,7 +64,7 @@ public final class Operation {
 
   /** Does work inside this operation. */
   public <E extends Exception> void run(Action<E> action) throws E {
-    var frame = ThreadStack.OPERATIONS.push(this);
+    var frame = STACK.push(this);
     try (frame) {
       action.run();
     }
@@ -95,7 +96,7 @@ public final class Operation {
     private final ThreadStack.Frame<Operation> frame;
 
     private Entered(Operation operation) {
-      frame = ThreadStack.OPERATIONS.push(operation);
+      frame = STACK.push(operation);
     }
 
     /**

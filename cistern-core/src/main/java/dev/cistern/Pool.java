@@ -17,7 +17,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
@@ -46,7 +48,8 @@ public final class Pool<T> implements Monitored, AutoCloseable {
   private final PoolEngine<T> engine;
   private final ReentrantLock configuring = new ReentrantLock();
   private Builder<T> configuration; // Guarded by configuring.
-  private volatile Registration listing = () -> false;
+  // What ends with the pool: its listing, and its listeners, whose group may live on.
+  private final Set<Registration> registrations = ConcurrentHashMap.newKeySet(2);
 
   private Pool(PoolEngine<T> engine, PoolGroup group, Builder<T> configuration) {
     this.engine = engine;
@@ -231,7 +234,10 @@ public final class Pool<T> implements Monitored, AutoCloseable {
 
   @Override
   public Registration addListener(PoolListener listener) {
-    return group.addListener(listener);
+    Registration registration = group.addListener(listener);
+    Set<Registration> open = registrations; // The result must not keep this pool reachable.
+    open.add(registration);
+    return () -> open.remove(registration) && registration.cancel();
   }
 
   /** Closes with no grace: lent resources are aborted and destroyed at once. */
@@ -248,7 +254,8 @@ public final class Pool<T> implements Monitored, AutoCloseable {
   public void close(Duration grace) {
     engine.close(SettingChecks.waitOf(grace));
     group.leave(engine);
-    listing.cancel();
+    registrations.forEach(Registration::cancel);
+    registrations.clear();
   }
 
   @Override
@@ -258,10 +265,6 @@ public final class Pool<T> implements Monitored, AutoCloseable {
 
   PoolEngine<T> engine() {
     return engine;
-  }
-
-  void fillWith(T token) {
-    engine.fillWith(token);
   }
 
   private @Nullable Lease<T> lend(long maxWait, boolean explain) throws InterruptedException {
@@ -301,6 +304,7 @@ public final class Pool<T> implements Monitored, AutoCloseable {
     private @Nullable Budget budget;
     private @Nullable PoolGroup group;
     private @Nullable Executor executor;
+    private @Nullable T token;
     private Terms terms = Terms.POOL;
     private Scheduler scheduler = Scheduler.system();
 
@@ -479,6 +483,11 @@ public final class Pool<T> implements Monitored, AutoCloseable {
       return this;
     }
 
+    Builder<T> token(T token) {
+      this.token = token;
+      return this;
+    }
+
     Builder<T> scheduler(Scheduler scheduler) {
       this.scheduler = scheduler;
       return this;
@@ -496,14 +505,16 @@ public final class Pool<T> implements Monitored, AutoCloseable {
       }
       PoolConfig settings = kept.check(/* sizes= */ true);
       PoolGroup reporting = group == null ? new PoolGroup(scheduler) : group;
-      listeners.forEach(reporting::addListener);
+
       Executor workers = executor == null ? reporting.scheduler() : executor;
       BudgetLedger ledger = budget == null ? null : budget.ledger;
-      PoolEngine<T> engine = new PoolEngine<>(lifecycle, settings, reporting, workers, ledger);
+      PoolEngine<T> engine =
+          new PoolEngine<>(lifecycle, settings, reporting, workers, ledger, token);
       Pool<T> pool = new Pool<>(engine, reporting, kept);
+      listeners.forEach(pool::addListener);
       reporting.join(engine);
       if (group == null) {
-        pool.listing = Pools.register(pool);
+        pool.registrations.add(Pools.register(pool));
       }
       if (minIdle > 0) {
         engine.wake();

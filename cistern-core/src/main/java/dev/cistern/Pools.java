@@ -72,7 +72,7 @@ public final class Pools {
   private static void show(Consumer<Monitored> watcher, Monitored monitored) {
     try {
       watcher.accept(monitored);
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       LoggerFactory.getLogger(Pools.class).warn("A watcher of pools threw", e);
     }
   }

@@ -7,19 +7,26 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.cistern.internal.access.PoolAccess;
 import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What pools cost the JVM around them, each measured in a JVM of its own. */
 class FootprintTest {
+  private static volatile Object[] hog;
+
   @ParameterizedTest
   @ValueSource(
       strings = {
@@ -27,7 +34,10 @@ class FootprintTest {
         "idlePoolsAreSmall",
         "waitingFuturesAreSmallAndTakeNoThread",
         "threadsPinNoClassLoader",
-        "anUnclosedPoolIsCollected"
+        "anUnclosedPoolIsCollected",
+        "aBulkheadCostsWhatItUses",
+        "aThousandDeadlinesEndTogether",
+        "deadlinesAndPoolsSurviveAFullHeap"
       })
   void holdsInAFreshJvm(String check) throws Exception {
     String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
@@ -36,6 +46,7 @@ class FootprintTest {
                 java,
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",
+                check.contains("FullHeap") ? "-Xmx8m" : "-Xmx256m",
                 "-cp",
                 System.getProperty("java.class.path"),
                 getClass().getName(),
@@ -47,6 +58,7 @@ class FootprintTest {
   }
 
   public static void main(String[] args) throws Exception {
+
     FootprintTest.class.getDeclaredMethod(args[0]).invoke(null);
   }
 
@@ -115,6 +127,135 @@ class FootprintTest {
     pool = null;
     awaitCollected(resource);
     assertThat(Pools.all()).isEmpty();
+  }
+
+  static void aBulkheadCostsWhatItUses() throws Exception {
+    Bulkhead.builder().build().call(() -> "classes are loaded");
+    long before = usedHeap();
+    try (Bulkhead bulkhead =
+        Bulkhead.builder().maxConcurrent(100_000).maxWaiters(0).maxWait(Duration.ZERO).build()) {
+      assertThat(nest(bulkhead, 100))
+          .extracting(PoolStats::inUse, PoolStats::idle)
+          .containsExactly(100, 99_900);
+      assertThat(usedHeap() - before).isLessThan(2_000_000);
+    }
+    assertThat(ManagementFactory.getThreadMXBean().getTotalStartedThreadCount()).isLessThan(150);
+  }
+
+  static void aThousandDeadlinesEndTogether() throws Exception {
+    List<Long> millis = new ArrayList<>();
+    while (millis.size() < 3) {
+      millis.add(millisToEndAThousand());
+      await().until(() -> cisternThreads().size() < 5);
+    }
+
+    assertThat(millis.stream().sorted().toList().get(1)).as("median of %s", millis).isLessThan(500);
+  }
+
+  /** As in JDBC, each starts a cancel that hangs, and a second timer that frees its caller. */
+  private static long millisToEndAThousand() throws InterruptedException {
+    CompletableFuture<Void> cancelled = new CompletableFuture<>();
+    CountDownLatch freed = new CountDownLatch(1000);
+    long due = System.nanoTime() + ofMillis(100).toNanos();
+    Deadline deadline = Deadline.after(ofMillis(100));
+    for (int i = 0; i < 1000; i++) {
+      deadline.onExpiry(
+          () -> {
+            Deadline.after(ofMillis(100)).onExpiry(freed::countDown);
+            cancelled.join();
+          });
+    }
+    assertThat(freed.await(30, TimeUnit.SECONDS)).isTrue();
+    long late = System.nanoTime() - due;
+    cancelled.complete(null);
+    return late / 1_000_000;
+  }
+
+  static void deadlinesAndPoolsSurviveAFullHeap() throws Exception {
+    Pool<Object> pool =
+        Pool.builder(new Checked())
+            .maxSize(3)
+            .maxWait(ofMillis(20))
+            .createTimeout(ofSeconds(1))
+            .validationTimeout(ofSeconds(1))
+            .validateAfterIdle(ofMillis(1))
+            .build();
+    AtomicBoolean stop = new AtomicBoolean();
+    List<Thread> borrowers = new ArrayList<>();
+    for (int i = 0; i < 5; i++) {
+      borrowers.add(new Thread(() -> borrowUntil(pool, stop)));
+      borrowers.get(i).setDaemon(true);
+      borrowers.get(i).start();
+    }
+    // A class whose initialiser meets a full heap is lost to any program, so all run once before.
+    await().until(() -> pool.stats().destroyed() > 20 && pool.stats().timeouts() > 20);
+    Thread.sleep(1);
+    CountDownLatch fired = new CountDownLatch(20);
+    for (int i = 0; i < 20; i++) {
+      Deadline.after(ofMillis(100L * i)).onExpiry(fired::countDown);
+    }
+    for (long start = System.nanoTime(); System.nanoTime() - start < 2_000_000_000L; ) {
+      fillTheHeapBriefly();
+    }
+    stop.set(true);
+    for (Thread borrower : borrowers) {
+      borrower.join();
+    }
+
+    assertThat(fired.await(10, TimeUnit.SECONDS)).as("every deadline fired").isTrue();
+    await().untilAsserted(() -> assertThat(pool.holders()).isEmpty());
+    for (int i = 0; i < 3; i++) {
+      assertThat(pool.tryBorrow(ofSeconds(10))).as("place %d of %s", i, pool).isPresent();
+    }
+    await().untilAsserted(() -> assertThat(pool.stats().abandoned()).isZero());
+  }
+
+  private static final class Checked implements Lifecycle<Object> {
+    @Override
+    public Object create() {
+      return new Object();
+    }
+
+    @Override
+    public boolean validate(Object resource) {
+      return true;
+    }
+  }
+
+  private static void borrowUntil(Pool<Object> pool, AtomicBoolean stop) {
+    for (int i = 0; !stop.get(); i++) {
+      try (Lease<Object> lease = pool.borrow(ofMillis(i % 3))) {
+        Thread.sleep(i % 2);
+        if (i % 5 == 0) {
+          lease.discard();
+        } else if (i % 5 == 1) {
+          PoolAccess.recycle(lease, () -> true);
+        }
+      } catch (Throwable expected) {
+        // A timeout, or the full heap.
+      }
+    }
+  }
+
+  private static void fillTheHeapBriefly() throws InterruptedException {
+
+    for (int size = 1 << 16; size > 0; size /= 16) {
+      try {
+        while (true) {
+          Object[] more = new Object[size];
+          more[0] = hog;
+          hog = more;
+        }
+      } catch (OutOfMemoryError full) {
+        // Smaller ones may still fit.
+      }
+    }
+    Thread.sleep(30);
+    hog = null;
+  }
+
+  private static PoolStats nest(Bulkhead bulkhead, int depth) throws Exception {
+    return depth == 0 ? bulkhead.stats() : bulkhead.call(() -> nest(bulkhead, depth - 1));
   }
 
   private static void assertCreateSeesTheBuildersLoader() throws InterruptedException {

@@ -1,16 +1,20 @@
 package dev.cistern;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.cistern.Things.Thing;
+import dev.cistern.internal.access.PoolAccess;
+import dev.cistern.internal.util.LikelyCause;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.IntStream;
 import jdk.jfr.Recording;
 import jdk.jfr.consumer.RecordingFile;
 import org.junit.jupiter.api.AfterEach;
@@ -177,5 +181,44 @@ class LeakTest extends FakeClockTest {
     assertThat(RecordingFile.readAllEvents(file))
         .extracting(event -> event.getEventType().getName())
         .contains("dev.cistern.SlowWait", "dev.cistern.Timeout", "dev.cistern.Leak");
+  }
+
+  @Test
+  void aBatchJobIsALongHoldAndALeakOnlyOnceItStopsWorking() throws Exception {
+    Pool<OperationTest.Backend> pool =
+        start(builder(OperationTest.Backend::new).maxSize(1).leakThreshold(ofSeconds(5)));
+    OperationTest.Backend backend = hold(pool).get();
+    for (int statements = 1; statements <= 10; statements++) {
+      backend.work = statements;
+      advanceMillis(2000);
+    }
+    assertThat(pool.stats().leaks()).isZero();
+    assertThat(PoolAccess.likelyCause(timeOut(pool, 100))).isNotEqualTo(LikelyCause.LEAK);
+
+    advanceMillis(3100);
+    assertThat(pool.stats().leaks()).isOne();
+    assertThat(log.toString(UTF_8)).contains("backend 4711", "SQL: update accounts");
+  }
+
+  @Test
+  void timeoutsOfOneCauseAreOneLogEntryWithACount() throws Exception {
+    Pool<OperationTest.Backend> pool =
+        start(builder(OperationTest.Backend::new).maxSize(1).maxWait(ofMillis(100)));
+    hold(pool).expectLongHold();
+    Runnable storm =
+        () -> {
+          IntStream.range(0, 200).forEach(i -> assertThat(pool.borrowAsync()).isNotDone());
+          advanceMillis(2000);
+        };
+    storm.run();
+    storm.run();
+    storm.run();
+    assertThat(log.toString(UTF_8))
+        .containsOnlyOnce("WARN")
+        .contains("200 borrowers", "Likely slow work", "SQL: update accounts set balance = ?");
+
+    advanceMillis(120_000);
+    assertThat(log.toString(UTF_8).split("WARN", -1)).hasSize(3);
+    assertThat(log.toString(UTF_8)).contains("400 borrowers");
   }
 }

@@ -4,9 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cistern.Things.Thing;
 import dev.cistern.internal.access.PoolAccess;
+import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.state.PoolConfig.Terms;
 import dev.cistern.internal.util.LikelyCause;
 import java.io.IOException;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
 
 /** What the JDBC and HTTP layers can ask of a pool. */
@@ -107,5 +110,29 @@ class PoolAccessTest extends FakeClockTest {
 
     assertThat(fifth).isNotDone();
     resultOf(borrowLater(modest));
+  }
+
+  @Test
+  void aGroupDropsTheListenersOfAPoolThatHasClosed() throws Exception {
+    PoolGroup group = new PoolGroup(clock);
+    List<String> heard = new CopyOnWriteArrayList<>();
+    PoolListener listener =
+        new PoolListener() {
+          @Override
+          public void onCreate(Created event) {
+            heard.add("created");
+          }
+
+          @Override
+          public void onDestroy(Destroyed event) {
+            heard.add("destroyed");
+          }
+        };
+    Pool<Thing> closed = start(builder().layer(group, Terms.POOL).minIdle(1).listener(listener));
+    closed.addListener(listener);
+    closed.close();
+    start(builder().layer(group, Terms.POOL).minIdle(1));
+
+    assertThat(heard).containsExactly("created", "destroyed", "destroyed");
   }
 }

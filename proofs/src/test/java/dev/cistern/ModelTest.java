@@ -1,12 +1,14 @@
 package dev.cistern;
 
-import java.util.concurrent.CompletableFuture;
-import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.World.Thing;
+import dev.cistern.internal.access.PoolAccess;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import kotlin.Unit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -337,7 +339,8 @@ class ModelTest {
             List<Lease<Thing>> held = World.holdHot(pool, 2);
             world.start(
                 () -> {
-                  Lease<Thing> lease = pool.borrowAsync(StillClock.KEPT).exceptionally(e -> null).get();
+                  Lease<Thing> lease =
+                      pool.borrowAsync(StillClock.KEPT).exceptionally(e -> null).get();
                   world.clock.keptTimer.complete(() -> {}); // It may have needed none.
                   if (lease != null) {
                     world.useAndClose(lease);
@@ -368,6 +371,114 @@ class ModelTest {
           world.join();
           held.get(1).close();
           world.expectCapacity(pool, 2);
+        });
+  }
+
+  @Test
+  void waiterWhoIsPassedOverLosesNoResourceAndNoWakeUp() {
+    check(
+        2,
+        world -> {
+          Pool<Thing> pool = world.pool(2).borrowTraces(BorrowTraces.ALWAYS).build();
+          List<Lease<Thing>> held = world.holdAfterHoldsOf(Duration.ofMillis(50), pool);
+          var doomed =
+              Deadline.after(Duration.ofMillis(60).toNanos(), world.clock).call(pool::borrowAsync);
+          var patient = pool.borrowAsync();
+          world.clock.advance(Duration.ofMillis(20));
+          world.start(() -> world.useOnce(pool));
+          world.start(() -> world.useAndClose(patient.get()));
+          world.start(held.get(0)::close);
+          world.join();
+          world.expect(doomed.isCompletedExceptionally(), "served too late");
+          held.get(1).close();
+          world.expectCapacity(pool, 2);
+        });
+  }
+
+  @Test
+  void borrowerAtTheDoorIsServedOrRefusedAndNeverForgotten() {
+    check(
+        2,
+        world -> {
+          Pool<Thing> pool = world.pool(2).borrowTraces(BorrowTraces.ALWAYS).build();
+          List<Lease<Thing>> held = world.holdAfterHoldsOf(Duration.ofMillis(50), pool);
+          Deadline deadline = Deadline.after(Duration.ofMillis(30).toNanos(), world.clock);
+          AtomicInteger served = new AtomicInteger();
+          for (int i = 0; i < 2; i++) {
+            world.start(
+                () -> {
+                  Lease<Thing> lease =
+                      deadline.call(pool::borrowAsync).exceptionally(e -> null).get();
+                  if (lease != null) {
+                    served.incrementAndGet();
+                    world.useAndClose(lease);
+                  }
+                });
+          }
+          world.start(held.get(0)::close);
+          world.join();
+          world.expect(served.get() > 0, "refused with nobody ahead");
+          held.get(1).close();
+          world.expectCapacity(pool, 2);
+        });
+  }
+
+  @Test
+  void fairSharesKeepTheReserveAndWakeEveryOperation() {
+    Operation slow = Operation.named("slow");
+    Operation fast = Operation.named("fast");
+    check(
+        2,
+        world -> {
+          Pool<Thing> pool = world.pool(2).fairShares(true).build();
+          fast.run(() -> world.useOnce(pool));
+          Lease<Thing> held = slow.call(pool::borrow);
+          AtomicBoolean returned = new AtomicBoolean();
+          world.start(
+              () -> {
+                Lease<Thing> second = slow.call(pool::borrow);
+                world.expect(returned.get(), "the reserve went to an operation that had its share");
+                world.useAndClose(second);
+              });
+          Thread first = world.start(() -> fast.run(() -> world.useOnce(pool)));
+          world.start(() -> fast.run(() -> world.useOnce(pool)));
+          first.join();
+          returned.set(true);
+          held.close();
+          world.join();
+          world.expect(pool.stats().inUse() == 0, "a resource is lost");
+        });
+  }
+
+  @Test
+  void switchingFairSharesLosesNoWaiter() {
+    check(
+        2,
+        world -> {
+          Pool<Thing> pool = world.pool(2).build();
+          List<Lease<Thing>> held = World.holdHot(pool, 2);
+          world.start(() -> world.useOnce(pool));
+          world.start(() -> pool.reconfigure(builder -> builder.fairShares(true)));
+          world.start(held.get(0)::close);
+          world.join();
+          held.get(1).close();
+          world.expectCapacity(pool, 2);
+        });
+  }
+
+  @Test
+  void growingBulkheadRefusesNobodyBelowItsLimit() {
+    check(
+        0,
+        world -> {
+          Pool<Thing> pool =
+              world.pool(3).token(new Thing()).maxWaiters(0).maxWait(Duration.ZERO).build();
+          for (int i = 0; i < 3; i++) {
+            world.start(
+                () -> world.expect(pool.tryBorrow().isPresent(), "refused below the limit"));
+          }
+          world.join();
+          world.expect(pool.tryBorrow().isEmpty(), "above the limit");
         });
   }
 }

@@ -1,6 +1,5 @@
 package dev.cistern;
 
-import java.util.concurrent.CompletableFuture;
 import dev.cistern.internal.monitor.PoolGroup;
 import dev.cistern.internal.state.PoolConfig.Terms;
 import dev.cistern.internal.util.Nanos;
@@ -9,6 +8,7 @@ import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -35,9 +35,9 @@ class StillClock implements Scheduler {
 
   @Override
   public Registration schedule(long delay, Runnable task) {
- if (delay == KEPT.toNanos()) {
- keptTimer.complete(task);
- }
+    if (delay == KEPT.toNanos()) {
+      keptTimer.complete(task);
+    }
     return () -> true;
   }
 

@@ -64,6 +64,22 @@ final class World implements Lifecycle<World.Thing> {
     return leases;
   }
 
+  /**
+   * Teaches a pool that times every borrow how long holds take, and then holds both of its
+   * resources.
+   */
+  @SuppressWarnings("MustBeClosedChecker")
+  List<Lease<Thing>> holdAfterHoldsOf(Duration hold, Pool<Thing> pool) throws InterruptedException {
+    for (int round = 0; round < 4; round++) {
+      List<Lease<Thing>> leases = List.of(pool.borrow(), pool.borrow());
+      clock.advance(hold);
+      leases.forEach(Lease::close);
+    }
+    List<Lease<Thing>> held = List.of(pool.borrow(), pool.borrow());
+    clock.advance(hold);
+    return held;
+  }
+
   /** Works on the resource, which must be alive and nobody else's. */
   void own(Lease<Thing> lease) {
     own(lease.get());

@@ -3,7 +3,6 @@ package dev.cistern.internal.access;
 import dev.cistern.Deadline;
 import dev.cistern.internal.util.Hidden;
 import dev.cistern.internal.util.Scheduler;
-import dev.cistern.internal.util.ThreadStack;
 import org.jspecify.annotations.Nullable;
 
 /** Deadlines in nanoseconds, and on a given clock. */
@@ -15,11 +14,17 @@ public final class Deadlines {
   private static final Hidden REMAINING_AT =
       Hidden.method(Deadline.class, "remainingAt", long.class);
 
+  private static final Hidden CURRENT = Hidden.method(Deadline.class, "currentOrNull");
+
   private Deadlines() {}
 
   /** Like {@link Deadline#current}, for hot paths. */
   public static @Nullable Deadline current() {
-    return ThreadStack.DEADLINES.current();
+    try {
+      return (Deadline) CURRENT.handle().invokeExact();
+    } catch (Throwable e) {
+      throw Hidden.unchecked(e);
+    }
   }
 
   public static Deadline after(long nanos, Scheduler scheduler) {

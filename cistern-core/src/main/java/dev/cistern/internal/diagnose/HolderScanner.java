@@ -1,13 +1,16 @@
 package dev.cistern.internal.diagnose;
 
+import dev.cistern.Holder;
 import dev.cistern.Lifecycle;
 import dev.cistern.internal.monitor.BorrowTrace;
 import dev.cistern.internal.monitor.HolderSnapshot;
 import dev.cistern.internal.monitor.Inspectable;
 import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.state.Slot;
+import dev.cistern.internal.util.Nanos;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -27,17 +30,15 @@ public record HolderScanner<T>(PoolState<T> state, Lifecycle<T> lifecycle) {
       HolderSnapshot holder, @Nullable Thread thread, boolean busy, boolean leaked) {}
 
   /** Returns all, the longest-held first. */
-  public List<Sighting> all(long now) {
+  List<Sighting> all(long now) {
     List<Sighting> sightings = new ArrayList<>();
     for (Slot<T> slot : state.slots.all()) {
       long word = slot.word();
       if (Slot.isHeld(word)) {
         HolderSnapshot holder = snapshot(slot, word, now);
-        BorrowTrace trace = holder.trace();
-        boolean leaked =
-            slot.wasReported(word, /* asCollected= */ false)
-                || (trace != null && trace.isUnreachable());
-        Sighting sighting = new Sighting(holder, slot.user(word), isBusy(slot), leaked);
+        boolean busy = isBusy(slot);
+        Sighting sighting =
+            new Sighting(holder, slot.user(word), busy, !busy && isLeak(slot, word, holder, now));
         long after = slot.word();
         if (Slot.isHeld(after) && Slot.leaseOf(after) == Slot.leaseOf(word)) {
           sightings.add(sighting);
@@ -46,6 +47,10 @@ public record HolderScanner<T>(PoolState<T> state, Lifecycle<T> lifecycle) {
     }
     sightings.sort(Comparator.comparing((Sighting seen) -> seen.holder.heldFor()).reversed());
     return sightings;
+  }
+
+  public List<Holder> holders() {
+    return all(state.now()).stream().<Holder>map(Sighting::holder).toList();
   }
 
   public HolderSnapshot snapshot(Slot<T> slot, long word, long now) {
@@ -80,6 +85,29 @@ public record HolderScanner<T>(PoolState<T> state, Lifecycle<T> lifecycle) {
       }
     }
     return false;
+  }
+
+  /** Has the busy resources ask their server who blocks them. May block. */
+  void findBlockers(int most) {
+    Arrays.stream(state.slots.all())
+        .filter(
+            slot ->
+                Slot.isHeld(slot.word()) && slot.resource instanceof Inspectable && isBusy(slot))
+        .sorted(Comparator.comparingLong(Slot::usedAt))
+        .limit(most)
+        .forEach(slot -> ((Inspectable) slot.resource).findBlocker());
+  }
+
+  private boolean isLeak(Slot<T> slot, long word, HolderSnapshot holder, long now) {
+    BorrowTrace trace = holder.trace();
+    Thread thread = slot.user(word);
+    long unused =
+        Math.min(
+            Nanos.of(holder.heldFor()), slot.wasSeen(word) ? slot.sinceBusy(now) : Nanos.FOREVER);
+    return !holder.isLongHoldExpected()
+        && (unused >= state.config().leakThreshold()
+            || (trace != null && trace.isUnreachable())
+            || (thread != null && !thread.isAlive()));
   }
 
   private Optional<String> inspect(Slot<T> slot, Function<Inspectable, @Nullable String> question) {

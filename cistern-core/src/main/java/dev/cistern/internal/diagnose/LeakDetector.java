@@ -55,7 +55,7 @@ public final class LeakDetector<T> {
       slot.see(word, now);
       candidates |= find(slot, word, now) != null;
     }
-    if (candidates && judging.compareAndSet(false, true)) {
+    if (candidates && !judging.get()) {
       state.runLater(this::judgeAll);
     }
   }
@@ -79,6 +79,9 @@ public final class LeakDetector<T> {
   }
 
   private void judgeAll() {
+    if (!judging.compareAndSet(false, true)) {
+      return;
+    }
     try {
       long now = state.now();
       Map<Batch, List<Holder>> batches = new LinkedHashMap<>();

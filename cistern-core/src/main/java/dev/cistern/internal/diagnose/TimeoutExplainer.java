@@ -67,6 +67,7 @@ public final class TimeoutExplainer<T> {
   private final Capacity capacity;
   private final Creator<T> creator;
   private final HolderScanner<T> scanner;
+  private final TimeoutLog log;
   private final boolean knowsBusy;
   private final ReentrantLock looking = new ReentrantLock();
   private @Nullable Look last; // Guarded by looking.
@@ -77,12 +78,14 @@ public final class TimeoutExplainer<T> {
       Capacity capacity,
       Creator<T> creator,
       HolderScanner<T> scanner,
+      TimeoutLog log,
       boolean knowsBusy) {
     this.state = state;
     this.tasks = tasks;
     this.capacity = capacity;
     this.creator = creator;
     this.scanner = scanner;
+    this.log = log;
     this.knowsBusy = knowsBusy;
   }
 
@@ -121,10 +124,7 @@ public final class TimeoutExplainer<T> {
           case QUEUE_FULL -> "has no " + noun + " free, and its queue is full";
           case OVERLOADED ->
               "is overloaded: %s is too little to wait for a %s and use it, when each is held for about %s"
-                  .formatted(
-                      Nanos.format(Math.max(0, left)),
-                      noun,
-                      Nanos.format(state.admission.meanHold()));
+                  .formatted(Nanos.format(left), noun, Nanos.format(state.admission.meanHold()));
           case CANNOT_OPEN ->
               supply.open == 0
                   ? "could not open a " + noun + " in " + Nanos.format(waited)
@@ -144,6 +144,9 @@ public final class TimeoutExplainer<T> {
                 verdict.cause,
                 scene.table,
                 verdict.advice);
+    if (supply.failure == null) { // An outage has its own entry.
+      log.record(verdict.kind, message, scene.holders);
+    }
     return DIAGNOSED.call(
         new PoolUnavailableException(reason, message, scene.holders, supply.failure), verdict.kind);
   }
@@ -187,7 +190,7 @@ public final class TimeoutExplainer<T> {
         holders,
         table(holders),
         Math.max(waiting.size(), state.queue.size()),
-        (int) sightings.stream().filter(this::isLeak).count(),
+        (int) sightings.stream().filter(Sighting::leaked).count(),
         (int) sightings.stream().filter(Sighting::busy).count(),
         holders.isEmpty() ? now : now - Nanos.of(holders.get((holders.size() - 1) / 2).heldFor()),
         holders.size() >= state.config().maxSize()
@@ -199,15 +202,6 @@ public final class TimeoutExplainer<T> {
   private static boolean deservedATrace(Sighting sighting) {
     HolderSnapshot holder = sighting.holder();
     return holder.trace() == null && Nanos.of(holder.heldFor()) > PoolState.TICK;
-  }
-
-  private boolean isLeak(Sighting sighting) {
-    Thread thread = sighting.thread();
-    return !sighting.busy()
-        && !sighting.holder().isLongHoldExpected()
-        && (sighting.leaked()
-            || (thread != null && !thread.isAlive())
-            || Nanos.of(sighting.holder().heldFor()) >= state.config().leakThreshold());
   }
 
   private record Verdict(LikelyCause kind, String cause, String advice) {}

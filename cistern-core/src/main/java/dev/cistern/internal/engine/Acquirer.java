@@ -3,6 +3,7 @@ package dev.cistern.internal.engine;
 import com.google.errorprone.annotations.Keep;
 import dev.cistern.Lease;
 import dev.cistern.Lifecycle;
+import dev.cistern.Operation;
 import dev.cistern.internal.lifecycle.Validator;
 import dev.cistern.internal.monitor.PoolMonitor;
 import dev.cistern.internal.state.PoolConfig;
@@ -11,7 +12,6 @@ import dev.cistern.internal.state.Slot;
 import dev.cistern.internal.state.SlotTable;
 import dev.cistern.internal.state.Waiter;
 import dev.cistern.internal.util.Nanos;
-import dev.cistern.internal.util.ThreadStack;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
@@ -80,19 +80,26 @@ public final class Acquirer<T> {
     Slot<T> slot = hints[SlotTable.hintOf(thread)];
     long lease = slot == null ? Slot.NONE : slot.claimUnflagged();
     Waiter<T> waiter = null;
-    if (slot != null && lease != Slot.NONE && isSuspect(slot)) {
-      validator.validateClaimed(slot, lease);
-      lease = Slot.NONE;
+    try {
+      if (slot != null && lease != Slot.NONE && isSuspect(slot)) {
+        validator.validateClaimed(slot, lease);
+        lease = Slot.NONE;
+      }
+      if (slot != null && lease != Slot.NONE && slot.isInUntimedRun()) {
+        slot.countBorrow(thread, Operation.current().orElse(null));
+      } else {
+        waiter = lendOutOfLine(slot, lease, maxWait, explain);
+        slot = waiter.slot();
+        lease = waiter.lease();
+      }
+      // The only place that makes a lease, or the compiler could not optimise it away.
+      return slot == null ? null : new SlotLease<>(releaser, slot, lease, waiter);
+    } catch (Error e) {
+      if (slot != null) {
+        slot.unclaim(lease);
+      }
+      throw e;
     }
-    if (slot != null && lease != Slot.NONE && slot.isInUntimedRun()) {
-      slot.countBorrow(thread, ThreadStack.OPERATIONS.current());
-    } else {
-      waiter = lendOutOfLine(slot, lease, maxWait, explain);
-      slot = waiter.slot();
-      lease = waiter.lease();
-    }
-    // The only place that makes a lease, or the compiler could not optimise it away.
-    return slot == null ? null : new SlotLease<>(releaser, slot, lease, waiter);
   }
 
   @SuppressWarnings("unchecked")
@@ -112,19 +119,24 @@ public final class Acquirer<T> {
   private Waiter<T> lendSlowly(@Nullable Slot<T> hinted, long lease, long maxWait, boolean explain)
       throws InterruptedException {
     Waiter<T> waiter = new Waiter<>(null);
-    if (hinted != null && lease != Slot.NONE) {
-      waiter.take(hinted, lease, Waiter.Source.CLAIMED);
-      if (beginLoan(waiter, hinted)) {
-        return waiter;
+    try {
+      if (hinted != null && lease != Slot.NONE) {
+        waiter.take(hinted, lease, Waiter.Source.CLAIMED);
+        if (beginLoan(waiter, hinted)) {
+          return waiter;
+        }
+        waiter.dropSlot();
+      } else {
+        claimIdle(waiter);
       }
-      waiter.dropSlot();
-    } else {
-      claimIdle(waiter);
+      while (!tryLoan(waiter) && blocking.await(waiter, maxWait, explain)) {
+        // The slot that it was granted may yet prove unfit.
+      }
+      return waiter;
+    } catch (Error e) {
+      waiter.giveBack();
+      throw e;
     }
-    while (!tryLoan(waiter) && blocking.await(waiter, maxWait, explain)) {
-      // The slot that it was granted may yet prove unfit.
-    }
-    return waiter;
   }
 
   /** Claims the first idle slot for the waiter, unless it would overtake the queue. */
@@ -132,23 +144,20 @@ public final class Acquirer<T> {
     // While the head is parked, whatever is idle is already on its way to the queue. Under fair
     // shares only the queue gives out slots.
     if (!state.queue.isHeadParked() && !state.config().fairShares()) {
-      state.slots.claimFor(waiter);
+      do {
+        state.slots.claimFor(waiter);
+      } while (waiter.slot() == null && dispatcher.growTokens());
     }
   }
 
   /** Returns a lease of the waiter's slot, or null if it has none that is fit to lend. */
   @Nullable Lease<T> tryLease(Waiter<T> waiter) {
-    Slot<T> slot = tryLoan(waiter) ? waiter.slot() : null;
-    return slot == null ? null : new SlotLease<>(releaser, slot, waiter.lease(), waiter);
-  }
-
-  /** Frees the slot that the waiter has claimed or been granted, if any, and will not use. */
-  void giveBack(Waiter<T> waiter) {
-    Slot<T> slot = waiter.slot();
-    if (slot != null) {
-      waiter.dropSlot();
-      slot.changeLease(waiter.lease(), Slot.IDLE, Slot.FORCE_SLOW_PATH);
-      state.change(() -> {});
+    try {
+      Slot<T> slot = tryLoan(waiter) ? waiter.slot() : null;
+      return slot == null ? null : new SlotLease<>(releaser, slot, waiter.lease(), waiter);
+    } catch (Error e) {
+      waiter.giveBack();
+      throw e;
     }
   }
 
@@ -187,7 +196,7 @@ public final class Acquirer<T> {
     if (waiter.source() == Waiter.Source.CLAIMED
         && !(state.isLending() && state.isFresh(slot, now) && !state.config().fairShares())) {
       // Queueing dispatches, which sees to this slot and to whoever missed it meanwhile.
-      slot.changeLease(waiter.lease(), Slot.IDLE, Slot.FORCE_SLOW_PATH);
+      slot.unclaim(waiter.lease());
       return false;
     }
     PoolConfig config = state.config();

@@ -68,12 +68,19 @@ public record AsyncWait<T>(
     /** Takes the queue's answer, on the thread that gave it. */
     @Override
     public void run() {
-      if (Thread.currentThread() == waiter.thread() && starting) {
-        resume();
-      } else if (waiter.slot() != null) {
-        pool.state.runOnWorker(this::resume, pool.failures);
-      } else if (!future.isDone()) {
-        pool.failures.execute(pool.state.withClassLoader(this::resume));
+      try {
+        if (Thread.currentThread() == waiter.thread() && starting) {
+          resume();
+        } else if (waiter.slot() != null) {
+          pool.state.runOnWorker(this::resume, pool.failures);
+        } else if (!future.isDone()) {
+          pool.failures.execute(pool.state.withClassLoader(this::resume));
+        }
+      } catch (OutOfMemoryError e) {
+        // Unless a worker has lent the slot after all.
+        if (future.completeExceptionally(e)) {
+          waiter.giveBack();
+        }
       }
     }
 
@@ -97,7 +104,10 @@ public record AsyncWait<T>(
     private void resume() {
       try {
         if (future.isDone()) {
-          pool.acquirer.giveBack(waiter);
+          if (waiter.slot() != null) {
+            waiter.giveBack();
+            pool.state.change(() -> {});
+          }
         } else if (waiter.slot() == null) {
           Reason reason = pool.queueing.countFailure(waiter);
           future.completeExceptionally(pool.queueing.explain(waiter, reason, null));

@@ -4,14 +4,17 @@ import dev.cistern.DestroyReason;
 import dev.cistern.internal.lifecycle.Capacity;
 import dev.cistern.internal.lifecycle.Creator;
 import dev.cistern.internal.lifecycle.Destroyer;
+import dev.cistern.internal.lifecycle.GrowthLimit;
 import dev.cistern.internal.lifecycle.LifecycleTask.Kind;
 import dev.cistern.internal.lifecycle.LifecycleTasks;
+import dev.cistern.internal.lifecycle.TokenSupply;
 import dev.cistern.internal.lifecycle.Validator;
 import dev.cistern.internal.state.PoolConfig;
 import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.state.Slot;
 import dev.cistern.internal.state.Waiter;
 import dev.cistern.internal.util.Nanos;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Matches supply to demand. It runs under the pool's lock after every change, looks at the whole
@@ -38,6 +41,8 @@ final class Dispatcher<T> {
   private final Validator<T> validator;
   private final Destroyer<T> destroyer;
   private final Inspections<T> inspections;
+  private final GrowthLimit growth;
+  private final @Nullable TokenSupply<T> tokens;
 
   /** How many threads are in awaitReady. */
   private int awaitingReady;
@@ -52,7 +57,10 @@ final class Dispatcher<T> {
       Creator<T> creator,
       Validator<T> validator,
       Destroyer<T> destroyer,
-      Inspections<T> inspections) {
+      Inspections<T> inspections,
+      @Nullable T token) {
+    this.growth = new GrowthLimit(state);
+    this.tokens = token == null ? null : new TokenSupply<>(state, token);
     this.state = state;
     this.tasks = tasks;
     this.capacity = capacity;
@@ -64,13 +72,16 @@ final class Dispatcher<T> {
 
   void dispatch(long now) {
     capacity.settleBudget();
+    if (tokens != null) {
+      tokens.adjust(now);
+    }
     if (state.isLending()) {
       inspections.serve();
       serve(now);
     }
     allLent = state.isLending() && !capacity.hasBudget() && !inspections.isPending();
     int fresh = evictAndValidateIdle(now);
-    capacity.want(state.isLending() ? provision(fresh, now) : 0);
+    capacity.want(state.isLending() && tokens == null ? provision(fresh, now) : 0);
     allLent &= state.slots.size() == state.config().maxSize() && tasks.isEmpty();
   }
 
@@ -100,6 +111,19 @@ final class Dispatcher<T> {
   /** Returns whether a smaller size, an inspection or the budget may want a returned resource. */
   boolean wantsReturns() {
     return capacity.isPlaceWanted() || inspections.isPending();
+  }
+
+  /**
+   * Adds slots to a pool of tokens that is below its size, and returns whether it is one. Takes the
+   * lock.
+   */
+  boolean growTokens() {
+    int size = state.slots.size();
+    if (tokens == null || size >= state.config().maxSize() || !state.isLending()) {
+      return false;
+    }
+    state.change(() -> tokens.grow(size));
+    return true;
   }
 
   void addAwaitingReady(int threads) {
@@ -196,7 +220,9 @@ final class Dispatcher<T> {
     // When one validation stalls the others probably will, so none of them counts as supply.
     int checking = tasks.slow(Kind.VALIDATE, now) > 0 ? 0 : tasks.prompt(Kind.VALIDATE, now);
     int urgent = Math.max(waiting - fresh - checking, awaitingReady > 0 ? missingForReady() : 0);
-    int wanted = Math.max(urgent, spareWanted(state.queue.size(), now)) - opening;
+    int wanted =
+        growth.allow(
+            Math.max(urgent, spareWanted(state.queue.size(), now)) - opening, opening, now);
     int allowed = creator.allowance(MOST_AT_ONCE, urgent > 0, now) - opening;
 
     int room = state.config().maxSize() - capacity.places();

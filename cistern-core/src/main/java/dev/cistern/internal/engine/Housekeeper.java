@@ -24,6 +24,7 @@ record Housekeeper<T>(
     Validator<T> validator,
     Destroyer<T> destroyer,
     LeakDetector<T> leaks,
+    Inspections<T> inspections,
     Dispatcher<T> dispatcher) {
   // Things due close together are done in one sweep.
   private static final long SHORTEST_SLEEP = 5 * Nanos.MILLI;
@@ -54,6 +55,7 @@ record Housekeeper<T>(
   private long sweep(long now) {
     state.slots.flagAll(Slot.FORCE_SLOW_PATH);
     state.slots.forgetHints();
+    recoverPlaces();
     tasks.cut(task -> task.isOverdue(now));
     if (tasks.takeRoutineStall(now)) {
       validator.suspectAll();
@@ -68,6 +70,19 @@ record Housekeeper<T>(
       next = Math.min(next, REFILL_RETRY);
     }
     return Math.min(next, tasks.untilNextDue(now));
+  }
+
+  /** Frees the places that an error, such as a full heap, has left without an owner. */
+  private void recoverPlaces() {
+    tasks.dropLost();
+    for (Slot<T> slot : state.slots.all()) {
+      int phase = Slot.state(slot.word());
+      if (phase == Slot.DEAD) {
+        destroyer.abortAndDestroy(slot, DestroyReason.INVALID);
+      } else if (phase == Slot.CHECKING && !inspections.isActive() && !tasks.isWorkingOn(slot)) {
+        destroyer.destroy(slot, Slot.CHECKING, DestroyReason.INVALID);
+      }
+    }
   }
 
   private long ageSlots(long now) {

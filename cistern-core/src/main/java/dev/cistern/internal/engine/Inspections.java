@@ -20,11 +20,17 @@ public final class Inspections<T> {
   // Written under the pool's lock.
   private final Queue<Request<T>> requests = new ArrayDeque<>(0);
   private volatile boolean pending;
+  private int unfinished;
 
   Inspections(PoolState<T> state, Validator<T> validator, Destroyer<T> destroyer) {
     this.state = state;
     this.validator = validator;
     this.destroyer = destroyer;
+  }
+
+  /** Returns whether a slot may be in the hands of an inspection. Needs the lock. */
+  boolean isActive() {
+    return unfinished > 0;
   }
 
   boolean isPending() {
@@ -65,11 +71,13 @@ public final class Inspections<T> {
 
   private void ask(Request<T> request) {
     requests.add(request);
+    unfinished++;
     pending = true;
     state.slots.flagAll(Slot.FORCE_SLOW_PATH);
   }
 
   private void finish(Request<T> request, boolean keep) {
+    unfinished--;
     requests.remove(request);
     pending = !requests.isEmpty();
     if (request.slot != null && keep) {

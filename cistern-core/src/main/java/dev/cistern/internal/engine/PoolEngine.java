@@ -6,9 +6,9 @@ import dev.cistern.Registration;
 import dev.cistern.internal.budget.BudgetLedger;
 import dev.cistern.internal.budget.BudgetMember;
 import dev.cistern.internal.diagnose.HolderScanner;
-import dev.cistern.internal.diagnose.HolderScanner.Sighting;
 import dev.cistern.internal.diagnose.LeakDetector;
 import dev.cistern.internal.diagnose.TimeoutExplainer;
+import dev.cistern.internal.diagnose.TimeoutLog;
 import dev.cistern.internal.lifecycle.Capacity;
 import dev.cistern.internal.lifecycle.Creator;
 import dev.cistern.internal.lifecycle.Destroyer;
@@ -26,7 +26,6 @@ import dev.cistern.internal.util.CallbackRunner;
 import dev.cistern.internal.util.DefaultMethods;
 import dev.cistern.internal.util.Nanos;
 import dev.cistern.internal.util.Stat;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
@@ -52,14 +51,17 @@ public final class PoolEngine<T> implements PoolGroup.Member, BudgetMember {
   private final Dispatcher<T> dispatcher;
   private final Releaser<T> releaser;
   private final Housekeeper<T> housekeeper;
+  private final TimeoutLog timeouts;
   private final Registration threads;
 
+  /** With a {@code token}, every resource is that one, and the lifecycle creates none. */
   public PoolEngine(
       Lifecycle<T> lifecycle,
       PoolConfig config,
       PoolGroup group,
       Executor executor,
-      @Nullable BudgetLedger budget) {
+      @Nullable BudgetLedger budget,
+      @Nullable T token) {
     Predicate<String> has =
         method -> DefaultMethods.has(lifecycle, Lifecycle.class, method, Object.class);
     state = new PoolState<>(config, group, has.test("validate"), this::dispatch, this::sweep);
@@ -73,16 +75,19 @@ public final class PoolEngine<T> implements PoolGroup.Member, BudgetMember {
     scanner = new HolderScanner<>(state, lifecycle);
     inspections = new Inspections<>(state, validator, destroyer);
     dispatcher =
-        new Dispatcher<>(state, tasks, capacity, creator, validator, destroyer, inspections);
+        new Dispatcher<>(state, tasks, capacity, creator, validator, destroyer, inspections, token);
     var reset = has.test("reset") ? lifecycle : null;
     releaser =
         new Releaser<>(
             state, state.queue, reset, dispatcher, validator, destroyer, capacity, scanner);
     var leaks = new LeakDetector<>(state, scanner, releaser::revoke);
     housekeeper =
-        new Housekeeper<>(state, tasks, capacity, validator, destroyer, leaks, dispatcher);
+        new Housekeeper<>(
+            state, tasks, capacity, validator, destroyer, leaks, inspections, dispatcher);
+    timeouts = new TimeoutLog(state, scanner);
     var explainer =
-        new TimeoutExplainer<>(state, tasks, capacity, creator, scanner, has.test("isBusy"));
+        new TimeoutExplainer<>(
+            state, tasks, capacity, creator, scanner, timeouts, has.test("isBusy"));
     var queueing = new Queueing<>(state, dispatcher, creator, explainer);
     blocking = new BlockingWait<>(state, queueing, dispatcher, explainer);
     var probe = has.test("isSuspect") ? lifecycle : null;
@@ -106,23 +111,9 @@ public final class PoolEngine<T> implements PoolGroup.Member, BudgetMember {
     state.lock.run(() -> creator.setUnreachable(cause));
   }
 
-  /** Fills the pool with one token, without a background task. */
-  public void fillWith(T token) {
-    state.change(
-        () -> {
-          List<Slot<T>> added = new ArrayList<>();
-          while (added.size() < state.config().maxSize()) {
-            Slot<T> slot = new Slot<>(token, state.monitor.nextSerial(), state.now());
-            slot.move(Slot.CHECKING, Slot.IDLE, 0);
-            added.add(slot);
-          }
-          state.slots.add(added);
-        });
-  }
-
   @Override
   public List<Holder> holders() {
-    return scanner.all(state.now()).stream().<Holder>map(Sighting::holder).toList();
+    return scanner.holders();
   }
 
   @Override
@@ -176,6 +167,7 @@ public final class PoolEngine<T> implements PoolGroup.Member, BudgetMember {
 
   public void close(long grace) {
     state.change(state::close);
+    timeouts.flush();
     boolean interrupted = awaitUnlessInterrupted(() -> state.slots.held() == 0, grace);
     state.change(releaser::revokeAll);
     BooleanSupplier onlyDestroying = () -> tasks.count(task -> task.kind != Kind.DESTROY) == 0;

@@ -59,12 +59,16 @@ record Queueing<T>(
   /** Takes the waiter off the queue with nothing, unless it has had its answer. */
   void leave(Waiter<T> waiter) {
     if (waiter.isQueued()) {
-      state.change(
-          () -> {
-            if (waiter.isQueued()) {
-              state.queue.answer(waiter, null);
-            }
-          });
+      // With no lambda, which could fail for want of memory and leave it to be granted a slot.
+      state.lock.acquire();
+      try {
+        if (waiter.isQueued()) {
+          state.queue.answer(waiter, null);
+        }
+        state.followUp();
+      } finally {
+        state.lock.release();
+      }
     }
   }
 

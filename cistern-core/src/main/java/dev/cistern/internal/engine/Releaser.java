@@ -40,19 +40,30 @@ record Releaser<T>(
   }
 
   void discard(Slot<T> slot, long lease) {
-    long before = slot.changeLease(lease, Slot.RETURNING, 0);
-    if (before != Slot.NONE) {
-      noteEnd(slot, before);
-      destroy(slot, DestroyReason.DISCARDED);
-    }
+    endThen(slot, lease, null);
   }
 
   /** Ends a lease, and has a worker run the task before the resource is lent again. */
   void recycle(Slot<T> slot, long lease, Callable<Boolean> task) {
+    endThen(slot, lease, task);
+  }
+
+  private void endThen(Slot<T> slot, long lease, @Nullable Callable<Boolean> recycling) {
     long before = slot.changeLease(lease, Slot.RETURNING, 0);
-    if (before != Slot.NONE) {
+    if (before == Slot.NONE) {
+      return;
+    }
+    try {
       noteEnd(slot, before);
-      state.change(() -> validator.recycle(slot, task, () -> yieldOrKeep(slot, Slot.CHECKING)));
+      if (recycling == null) {
+        destroy(slot, DestroyReason.DISCARDED);
+      } else {
+        state.change(
+            () -> validator.recycle(slot, recycling, () -> yieldOrKeep(slot, Slot.CHECKING)));
+      }
+    } catch (Error e) {
+      slot.abandonReturn(lease);
+      throw e;
     }
   }
 
@@ -99,7 +110,15 @@ record Releaser<T>(
     if (before == Slot.NONE) {
       return;
     }
-    boolean flagged = before != lease;
+    try {
+      finishReturn(slot, before, /* flagged= */ before != lease);
+    } catch (Error e) {
+      slot.abandonReturn(lease);
+      throw e;
+    }
+  }
+
+  private void finishReturn(Slot<T> slot, long before, boolean flagged) {
     if (flagged) {
       noteEnd(slot, before);
     }
@@ -109,7 +128,9 @@ record Releaser<T>(
       state.change(() -> yieldOrKeep(slot, Slot.RETURNING));
     } else {
       long word = slot.move(Slot.RETURNING, Slot.IDLE, Slot.TIMED | Slot.LONG_HOLD);
-      if (Slot.has(word, Slot.SUSPECT | Slot.RETIRE) || queue.isHeadParked()) {
+      if (Slot.has(word, Slot.SUSPECT | Slot.RETIRE)
+          || queue.isHeadParked()
+          || (Slot.has(word, Slot.FORCE_SLOW_PATH) && dispatcher.wantsReturns())) {
         passOn(slot);
       }
     }

@@ -99,7 +99,7 @@ public final class Creator<T> {
   public void create(boolean extra) {
     LifecycleTask task =
         new LifecycleTask(
-            Kind.CREATE, state.config().createTimeout(), state.scheduler, this::overran);
+            Kind.CREATE, null, state.config().createTimeout(), state.scheduler, this::overran);
     task.mark(Mark.EXTRA, extra);
     long retirementsBefore = state.slots.retirements();
     long suspicionsBefore = state.slots.suspicions();

@@ -15,7 +15,7 @@ public record Destroyer<T>(
   public boolean destroy(Slot<T> slot, int from, DestroyReason reason) {
     boolean owned = slot.move(from, Slot.DEAD, 0) >= 0;
     if (owned) {
-      state.slots.remove(slot);
+      state.slots.removeDead();
       destroyUnpooled(slot.resource, reason, /* abandoned= */ false);
     } else {
       capacity.endDestroy(reason);
@@ -25,7 +25,7 @@ public record Destroyer<T>(
 
   /** Destroys a slot that was taken from its borrower, who may be in the middle of using it. */
   public void abortAndDestroy(Slot<T> slot, DestroyReason reason) {
-    state.slots.remove(slot);
+    state.slots.removeDead();
     start(slot.resource, reason, /* abandoned= */ false, /* abortFirst= */ true);
   }
 
@@ -42,6 +42,7 @@ public record Destroyer<T>(
     LifecycleTask task =
         new LifecycleTask(
             Kind.DESTROY,
+            null,
             state.config().validationTimeout(),
             state.scheduler,
             cut -> {

@@ -2,6 +2,7 @@ package dev.cistern.internal.lifecycle;
 
 import dev.cistern.Deadline;
 import dev.cistern.internal.state.PoolState;
+import dev.cistern.internal.state.Slot;
 import dev.cistern.internal.util.Hidden;
 import dev.cistern.internal.util.Nanos;
 import dev.cistern.internal.util.Scheduler;
@@ -47,15 +48,25 @@ public final class LifecycleTask {
   public final Kind kind;
   final long startedAt;
   final long limit;
+  final @Nullable Slot<?> slot;
   private final Deadline deadline;
   private final Consumer<LifecycleTask> onCut;
   private final Set<Mark> marks = EnumSet.noneOf(Mark.class);
   // Guarded by this, so that an interrupt cannot reach the thread's next task.
   private @Nullable Thread thread;
 
+  // An error kept it from starting, or from reporting its end.
+  private volatile boolean lost;
+
   /** {@code onCut} runs under the pool's lock when the pool gives up on the task. */
-  LifecycleTask(Kind kind, long limit, Scheduler scheduler, Consumer<LifecycleTask> onCut) {
+  LifecycleTask(
+      Kind kind,
+      @Nullable Slot<?> slot,
+      long limit,
+      Scheduler scheduler,
+      Consumer<LifecycleTask> onCut) {
     this.kind = kind;
+    this.slot = slot;
     this.startedAt = scheduler.nanoTime();
     this.limit = limit;
     this.deadline = CUTTABLE.call(limit, scheduler);
@@ -72,6 +83,15 @@ public final class LifecycleTask {
     } else {
       marks.remove(mark);
     }
+  }
+
+  /** Needs no lock. */
+  void lose() {
+    lost = true;
+  }
+
+  boolean isLost() {
+    return lost;
   }
 
   boolean isSlow(long now) {

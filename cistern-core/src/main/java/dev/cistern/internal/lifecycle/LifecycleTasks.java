@@ -3,6 +3,7 @@ package dev.cistern.internal.lifecycle;
 import dev.cistern.internal.lifecycle.LifecycleTask.Kind;
 import dev.cistern.internal.lifecycle.LifecycleTask.Mark;
 import dev.cistern.internal.state.PoolState;
+import dev.cistern.internal.state.Slot;
 import dev.cistern.internal.util.Nanos;
 import java.util.ArrayList;
 import java.util.List;
@@ -36,19 +37,33 @@ public final class LifecycleTasks {
    */
   <R> void start(
       LifecycleTask task, Callable<R> body, BiConsumer<@Nullable R, @Nullable Throwable> then) {
+    // A recycle can follow every return, and a user's executor may start a thread for each task.
+    Executor workers = task.kind == Kind.RECYCLE ? state.scheduler : executor;
     running.add(task);
-    state.sweepWithin(task.limit, task.startedAt);
-    state.lock.afterwards(
-        () -> {
-          try {
-            // A recycle can follow every return, and a user's executor may start a thread for each
-            // task.
-            Executor workers = task.kind == Kind.RECYCLE ? state.scheduler : executor;
-            workers.execute(state.withClassLoader(() -> run(task, body, then)));
-          } catch (Throwable noThread) {
-            then.accept(null, noThread);
-          }
-        });
+    try {
+      state.sweepWithin(task.limit, task.startedAt);
+      state.lock.afterwards(
+          () -> {
+            try {
+              workers.execute(state.withClassLoader(() -> run(task, body, then)));
+            } catch (Throwable noThread) {
+              report(task, then, null, noThread);
+            }
+          });
+    } catch (Error e) {
+      task.lose();
+      throw e;
+    }
+  }
+
+  /** Forgets the tasks that an error has kept from ending. */
+  public void dropLost() {
+    cut(task -> task.isLost() && task.kind == Kind.DESTROY); // A budget may be waiting for it.
+    running.removeIf(LifecycleTask::isLost);
+  }
+
+  public boolean isWorkingOn(Slot<?> slot) {
+    return count(task -> task.slot == slot) > 0;
   }
 
   void end(LifecycleTask task) {
@@ -57,6 +72,9 @@ public final class LifecycleTasks {
 
   /** Gives up on the tasks that match. */
   public void cut(Predicate<LifecycleTask> which) {
+    if (running.isEmpty()) {
+      return;
+    }
     List<LifecycleTask> matches =
         running.stream().filter(t -> !t.is(Mark.CUT) && which.test(t)).toList();
     matches.forEach(task -> task.cut(state));
@@ -144,6 +162,19 @@ public final class LifecycleTasks {
     } catch (Throwable e) {
       failure = e;
     }
-    then.accept(result, failure);
+    report(task, then, result, failure);
+  }
+
+  private static <R> void report(
+      LifecycleTask task,
+      BiConsumer<@Nullable R, @Nullable Throwable> then,
+      @Nullable R result,
+      @Nullable Throwable failure) {
+    try {
+      then.accept(result, failure);
+    } catch (Error e) {
+      task.lose();
+      throw e;
+    }
   }
 }

@@ -50,7 +50,8 @@ public record Validator<T>(
     if (slot.move(Slot.RETURNING, Slot.CHECKING, Slot.TIMED | Slot.LONG_HOLD) < 0) {
       return; // The pool closed and took it back.
     }
-    LifecycleTask task = newTask(Kind.RECYCLE, cut -> abandon(slot, DestroyReason.RESET_FAILED));
+    LifecycleTask task =
+        newTask(Kind.RECYCLE, slot, cut -> abandon(slot, DestroyReason.RESET_FAILED));
     tasks.start(
         task,
         body,
@@ -75,6 +76,7 @@ public record Validator<T>(
     LifecycleTask task =
         newTask(
             Kind.VALIDATE,
+            slot,
             cut -> {
               abandon(slot, DestroyReason.INVALID);
               foundDead(cut, routine, "it gave no answer");
@@ -87,8 +89,9 @@ public record Validator<T>(
     return true;
   }
 
-  private LifecycleTask newTask(Kind kind, Consumer<LifecycleTask> onCut) {
-    return new LifecycleTask(kind, state.config().validationTimeout(), state.scheduler, onCut);
+  private LifecycleTask newTask(Kind kind, Slot<T> slot, Consumer<LifecycleTask> onCut) {
+    return new LifecycleTask(
+        kind, slot, state.config().validationTimeout(), state.scheduler, onCut);
   }
 
   private void validated(
@@ -118,7 +121,7 @@ public record Validator<T>(
   private void abandon(Slot<T> slot, DestroyReason reason) {
     slot.retire(reason);
     slot.move(Slot.CHECKING, Slot.DEAD, 0);
-    state.slots.remove(slot);
+    state.slots.removeDead();
     destroyer.abortSoon(slot.resource);
   }
 

@@ -52,10 +52,7 @@ public final class BorrowTrace {
           Arrays.stream(capture.getStackTrace())
               .dropWhile(frame -> StackFrames.isCistern(frame.getClassName()))
               .toList();
-      Optional<StackTraceElement> site =
-          frames.stream()
-              .filter(frame -> StackFrames.isApplication(frame.getClassName()))
-              .findFirst();
+      Optional<StackTraceElement> site = StackFrames.callSite(frames);
       result = new Decoded(frames, site.or(() -> frames.stream().findFirst()));
       decoded = result;
     }

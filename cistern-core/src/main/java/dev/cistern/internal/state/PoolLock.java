@@ -1,5 +1,6 @@
 package dev.cistern.internal.state;
 
+import dev.cistern.internal.util.Failures;
 import dev.cistern.internal.util.Nanos;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,23 +15,41 @@ import org.jspecify.annotations.Nullable;
  * are put off with {@link #afterwards}. Only a budget's lock and a timer's are taken inside it.
  */
 public final class PoolLock {
+  private static final Failures FAILURES = new Failures("A pool could not finish a change");
+
   private final ReentrantLock lock = new ReentrantLock();
   private final Condition changed = lock.newCondition();
   private @Nullable List<Runnable> putOff;
 
   /** Runs an action under the lock, and then what it put off. */
   public void run(Runnable action) {
-    lock.lock();
+    acquire();
     try {
       action.run();
     } finally {
-      List<Runnable> actions = putOff;
-      putOff = null;
-      changed.signalAll();
-      lock.unlock();
-      if (actions != null) {
-        actions.forEach(Runnable::run);
+      release();
+    }
+  }
+
+  /** Takes the lock, even with the heap full. */
+  public void acquire() {
+    try {
+      lock.lock();
+    } catch (OutOfMemoryError cannotQueue) {
+      while (!lock.tryLock()) {
+        Thread.onSpinWait();
       }
+    }
+  }
+
+  /** Lets go of the lock, and runs what was put off. */
+  public void release() {
+    List<Runnable> actions = putOff;
+    putOff = null;
+    changed.signalAll();
+    lock.unlock();
+    for (int i = 0; actions != null && i < actions.size(); i++) {
+      FAILURES.run(actions.get(i));
     }
   }
 
@@ -44,7 +63,7 @@ public final class PoolLock {
     }
   }
 
-  /** Puts off an action, which must not throw, until this thread lets go of the lock. */
+  /** Puts off an action until this thread lets go of the lock. */
   public void afterwards(Runnable action) {
     if (putOff == null) {
       putOff = new ArrayList<>(2);

@@ -2,6 +2,7 @@ package dev.cistern.internal.state;
 
 import dev.cistern.DestroyReason;
 import dev.cistern.internal.monitor.BorrowTrace;
+import dev.cistern.internal.monitor.Inspectable;
 import dev.cistern.internal.util.Nanos;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +31,7 @@ public final class Slot<T> extends SlotWord {
   private volatile long seenLease;
   private volatile long seenAt;
   private volatile long busyAt;
+  private long seenWork;
   private volatile long reportedLease;
   private volatile long collectedLease;
 
@@ -99,12 +101,17 @@ public final class Slot<T> extends SlotWord {
     return has(word, TIMED) && async ? null : borrower();
   }
 
-  /** Notes when a sweep first saw the lease with this word. */
+  /** Notes when a sweep first saw the lease with this word, and when it last saw it work. */
   public void see(long word, long now) {
     if (isHeld(word) && !wasSeen(word)) {
       seenAt = now;
       busyAt = createdAt;
       seenLease = leaseOf(word);
+    }
+    if (isHeld(word) && resource instanceof Inspectable inspectable) {
+      long work = inspectable.workCount();
+      busyAt = work == seenWork ? busyAt : now;
+      seenWork = work;
     }
   }
 

@@ -109,13 +109,27 @@ public final class SlotTable<T> {
     all = next;
   }
 
-  public void remove(Slot<T> slot) {
-    int at = Arrays.asList(all).indexOf(slot);
-    Slot<T>[] next = Arrays.copyOf(all, all.length - 1);
-    System.arraycopy(all, at + 1, next, at, next.length - at);
-    all = next;
-    borrowsOfRemoved += slot.borrows();
-    forgetHints();
+  /** Removes every slot that is dead. */
+  public void removeDead() {
+    Slot<T>[] kept = null;
+    int count = 0;
+    for (Slot<T> slot : all) {
+      if (Slot.state(slot.word()) == Slot.DEAD) {
+        kept = kept == null ? all.clone() : kept;
+      } else if (kept != null) {
+        kept[count++] = slot;
+      } else {
+        count++;
+      }
+    }
+    if (kept != null) {
+      Slot<T>[] before = all;
+      all = Arrays.copyOf(kept, count);
+      for (Slot<T> slot : before) {
+        borrowsOfRemoved += Slot.state(slot.word()) == Slot.DEAD ? slot.borrows() : 0;
+      }
+      forgetHints();
+    }
   }
 
   public long borrows() {

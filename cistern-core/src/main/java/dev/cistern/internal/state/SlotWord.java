@@ -163,6 +163,18 @@ public abstract class SlotWord extends SlotPadding {
     return NONE;
   }
 
+  /** Makes the slot idle again, if that lease is open and its resource has not been used. */
+  public final void unclaim(long lease) {
+    changeLease(lease, IDLE, FORCE_SLOW_PATH);
+  }
+
+  /** Leaves the slot for a sweep to destroy, if an error has cut the return of that lease short. */
+  public final void abandonReturn(long lease) {
+    for (long seen = word; leaseOf(seen) == lease && state(seen) == RETURNING; seen = word) {
+      moveIfStill(seen, CHECKING);
+    }
+  }
+
   /** Moves from one state to another, clearing flags. Returns the word before, or -1. */
   public final long move(int from, int to, int clear) {
     for (long seen = word; state(seen) == from; seen = word) {

@@ -86,6 +86,7 @@ public final class WaitQueue<T> {
 
   /** Ends a wait: with a slot, with a refusal, or with neither for one that gives up. */
   public void answer(Waiter<T> waiter, @Nullable Reason refusal) {
+    wake(waiter); // It is put off, so it can come first. Nothing after it can fail.
     waiter.setRefusal(refusal);
     Node<T> node = waiter;
     if (node.queued) {
@@ -98,14 +99,13 @@ public final class WaitQueue<T> {
       node.next = null;
       node.queued = false;
     }
-    wake(waiter);
   }
 
   /** Tells the head to come and compete for an idle slot. */
   public void wakeHead() {
     if (headParked && head != null) {
-      headParked = false;
       wake(head);
+      headParked = false;
     }
   }
 
@@ -122,7 +122,12 @@ public final class WaitQueue<T> {
     if (lease != Slot.NONE) {
       slot.setOperation(waiter.operation());
       waiter.take(slot, lease, source);
-      answer(waiter, null);
+      try {
+        answer(waiter, null);
+      } catch (Error e) {
+        waiter.giveBack();
+        throw e;
+      }
     }
     return lease != Slot.NONE;
   }

@@ -5,7 +5,6 @@ import dev.cistern.PoolUnavailableException.Reason;
 import dev.cistern.internal.monitor.BorrowTrace;
 import dev.cistern.internal.monitor.TraceIds;
 import dev.cistern.internal.util.Nanos;
-import dev.cistern.internal.util.ThreadStack;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,7 +23,7 @@ public final class Waiter<T> extends WaitQueue.Node<T> {
   }
 
   private final Thread thread = Thread.currentThread();
-  private final @Nullable Operation operation = ThreadStack.OPERATIONS.current();
+  private final @Nullable Operation operation = Operation.current().orElse(null);
   private final @Nullable Runnable callback;
   private @Nullable BorrowTrace trace;
   private @Nullable String traceId;
@@ -145,6 +144,16 @@ public final class Waiter<T> extends WaitQueue.Node<T> {
     this.slot = slot;
     this.lease = lease;
     this.source = source;
+  }
+
+  /**
+   * Frees the slot that it has claimed or been granted, if any. A dispatch or a sweep must follow.
+   */
+  public void giveBack() {
+    if (slot != null) {
+      slot.unclaim(lease);
+      slot = null;
+    }
   }
 
   public void dropSlot() {

@@ -1,24 +1,29 @@
 package dev.cistern.internal.util;
 
-import java.util.ArrayDeque;
 import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs users' callbacks that can come by the thousand, on as few workers as keep them moving. One
- * worker runs them in order. While callbacks block, the workers double every 10 ms, so that one
- * callback cannot hold up the rest.
+ * Runs callbacks that can come by the thousand, on as few workers as keep them moving. The first
+ * few get a worker each at once. While callbacks block, the workers quadruple every 10 ms, so that
+ * none holds up the rest. Workers start each other, since starting a thread would stall the timer.
  */
 public final class CallbackRunner implements Executor {
+  private static final int EAGER_WORKERS = 8;
   private static final long CHECK_EVERY = 10 * Nanos.MILLI;
+  private static final Failures FAILURES = new Failures("A callback failed");
 
   private final Scheduler scheduler;
 
-  // Guarded by this.
-  private final Queue<Runnable> pending = new ArrayDeque<>(0);
+  // Guarded by this. An ArrayDeque would lose its elements if it failed to grow.
+  private final Queue<Runnable> pending = new ConcurrentLinkedQueue<>();
+  private int backlog;
   private int workers;
-  private int takenSinceCheck;
+  private int starting;
+  private int wanted;
+  private int finishedSinceCheck;
   private boolean checking;
 
   public CallbackRunner(Scheduler scheduler) {
@@ -29,11 +34,12 @@ public final class CallbackRunner implements Executor {
   public void execute(Runnable callback) {
     synchronized (this) {
       pending.add(callback);
-      if (workers > 0) {
+      backlog++;
+      if (workers + starting >= EAGER_WORKERS) {
         checkLater();
         return;
       }
-      workers++;
+      wanted++;
     }
     startWorker();
   }
@@ -42,47 +48,69 @@ public final class CallbackRunner implements Executor {
     if (!checking) {
       scheduler.schedule(CHECK_EVERY, this::check);
       checking = true;
-      takenSinceCheck = 0;
+      finishedSinceCheck = 0;
     }
   }
 
   private void check() {
-    int more;
     synchronized (this) {
       checking = false;
-      int running = Math.max(1, workers);
-      more = takenSinceCheck < running ? Math.min(running, pending.size()) : 0;
-      if (!pending.isEmpty()) {
+      if (starting == 0 && finishedSinceCheck < Math.max(1, workers)) {
+        wanted = Math.max(1, 3 * workers);
+      }
+      if (backlog > 0) {
         checkLater();
       }
-      workers += more;
     }
-    for (int i = 0; i < more; i++) {
-      startWorker();
-    }
+    startWorker();
   }
 
   private void startWorker() {
+    synchronized (this) {
+      wanted = Math.min(wanted, backlog - starting);
+      if (wanted <= 0) {
+        wanted = 0;
+        return;
+      }
+      wanted--;
+      starting++;
+    }
     try {
       scheduler.execute(this::drain);
     } catch (Throwable noThread) {
       synchronized (this) {
-        workers--;
+        starting--;
         checkLater();
       }
     }
   }
 
   private void drain() {
-    for (Runnable callback = next(); callback != null; callback = next()) {
-      Failures.runLogged(callback, "A callback failed");
+    Runnable callback = next(/* first= */ true);
+    try {
+      startWorker();
+      startWorker();
+    } catch (OutOfMemoryError e) {
+      // This worker goes on alone.
+    }
+    for (; callback != null; callback = next(/* first= */ false)) {
+      FAILURES.run(callback);
       Thread.interrupted(); // An interrupt that one leaves behind is not the next one's.
     }
   }
 
-  private synchronized @Nullable Runnable next() {
-    takenSinceCheck++;
-    workers -= pending.isEmpty() ? 1 : 0;
-    return pending.poll();
+  private synchronized @Nullable Runnable next(boolean first) {
+    if (first) {
+      starting--;
+      workers++;
+    } else {
+      finishedSinceCheck++;
+    }
+    if (backlog == 0) {
+      workers--;
+      return null;
+    }
+    backlog--;
+    return pending.remove();
   }
 }

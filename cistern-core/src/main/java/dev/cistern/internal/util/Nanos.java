@@ -22,10 +22,13 @@ public final class Nanos {
     return limit == FOREVER ? FOREVER : limit - Math.max(0, now - since);
   }
 
-  /** Words a length of time for a message: "12 ms", "2.0 s", "94 s", "15 min". */
+  /**
+   * Words a length of time for a message: "12 ms", "2.0 s", "94 s", "15 min". Two readings of a
+   * clock may cross, so less than zero is "0 ms".
+   */
   public static String format(long nanos) {
-    if (Math.abs(nanos) < SECOND) {
-      return nanos / MILLI + " ms";
+    if (nanos < SECOND) {
+      return Math.max(0, nanos) / MILLI + " ms";
     } else if (nanos < 10 * SECOND) {
       return String.format(Locale.ROOT, "%.1f s", nanos / 1e9);
     }

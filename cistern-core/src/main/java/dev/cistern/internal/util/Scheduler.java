@@ -13,12 +13,20 @@ public interface Scheduler extends Executor {
 
   long nanoTime();
 
-  /** Runs a task later on the timer thread. It must be quick, and call no user code. */
+  /**
+   * Runs a task later on the timer thread. It must be quick, and call no user code. If it throws
+   * {@link OutOfMemoryError}, as it may for want of a thread, it is run again a little later.
+   */
   Registration schedule(long delay, Runnable task);
 
   /** Runs a task that may block, now, on a worker thread. */
   @Override
   void execute(Runnable task);
+
+  /** Like {@link #execute}, for tasks of which thousands may come at once. */
+  default void executeCallback(Runnable task) {
+    execute(task);
+  }
 
   /** Parks the current thread for at most that long. May return early. */
   void park(long nanos);

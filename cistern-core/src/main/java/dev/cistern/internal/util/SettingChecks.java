@@ -43,6 +43,7 @@ public record SettingChecks(String subject) {
   }
 
   private static String show(Duration value) {
-    return Nanos.format(Nanos.of(value));
+    long nanos = Math.max(-Nanos.FOREVER, Nanos.of(value));
+    return (nanos < 0 ? "-" : "") + Nanos.format(Math.abs(nanos));
   }
 }

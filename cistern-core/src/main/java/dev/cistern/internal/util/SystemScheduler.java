@@ -21,6 +21,7 @@ import java.util.concurrent.locks.LockSupport;
 final class SystemScheduler implements Scheduler {
   static final SystemScheduler INSTANCE = new SystemScheduler();
 
+  private static final Failures FAILURES = new Failures("A background task failed");
   private static final long KEEP_ALIVE = Nanos.SECOND;
   private static final long JOIN_LIMIT = 200 * Nanos.MILLI;
 
@@ -37,6 +38,8 @@ final class SystemScheduler implements Scheduler {
           new SynchronousQueue<>(),
           this::newWorker);
 
+  private final CallbackRunner callbacks = new CallbackRunner(this);
+
   private SystemScheduler() {}
 
   @Override
@@ -52,6 +55,11 @@ final class SystemScheduler implements Scheduler {
   @Override
   public void execute(Runnable task) {
     workers.execute(task);
+  }
+
+  @Override
+  public void executeCallback(Runnable task) {
+    callbacks.execute(task);
   }
 
   @Override
@@ -102,7 +110,11 @@ final class SystemScheduler implements Scheduler {
     return newThread(
         "cistern-worker-" + workerNumber.incrementAndGet(),
         () -> {
-          liveWorkers.add(Thread.currentThread());
+          try {
+            liveWorkers.add(Thread.currentThread());
+          } catch (OutOfMemoryError e) {
+            // Its task matters more than that a closing pool can wait for it.
+          }
           try {
             task.run();
           } finally {
@@ -123,6 +135,7 @@ final class SystemScheduler implements Scheduler {
           }
           Thread thread = new Thread(root, task, name, 0, false);
           thread.setDaemon(true);
+          thread.setUncaughtExceptionHandler((ended, e) -> FAILURES.log(e));
           thread.setContextClassLoader(SystemScheduler.class.getClassLoader());
           return thread;
         };

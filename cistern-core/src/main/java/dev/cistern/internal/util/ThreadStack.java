@@ -1,7 +1,5 @@
 package dev.cistern.internal.util;
 
-import dev.cistern.Deadline;
-import dev.cistern.Operation;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,10 +17,7 @@ public record ThreadStack<V>(ThreadLocal<@Nullable Object[]> cells, boolean[] us
   // In the middle, so that no two threads write to one cache line.
   private static final int TOP = 16;
 
-  public static final ThreadStack<Deadline> DEADLINES = new ThreadStack<>();
-  public static final ThreadStack<Operation> OPERATIONS = new ThreadStack<>();
-
-  private ThreadStack() {
+  public ThreadStack() {
     this(new ThreadLocal<>(), new boolean[STRIPES]);
   }
 

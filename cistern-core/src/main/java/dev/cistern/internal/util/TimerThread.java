@@ -1,13 +1,14 @@
 package dev.cistern.internal.util;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Registration;
 import java.util.Comparator;
 import java.util.TreeSet;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
 /**
  * One thread that runs quick tasks at their time, and exists only while there are any.
@@ -17,7 +18,9 @@ import org.slf4j.LoggerFactory;
  * once a request. This timer is woken only for a task due before it means to wake anyway.
  */
 final class TimerThread {
+  private static final Failures FAILURES = new Failures("A timer task failed");
   private static final long LINGER = Nanos.SECOND;
+  private static final long RETRY_AFTER = 10 * Nanos.MILLI;
   // Keeps the sums below from overflowing. It is 73 years.
   private static final long LONGEST = Long.MAX_VALUE / 4;
 
@@ -36,13 +39,15 @@ final class TimerThread {
 
   TimerThread(ThreadFactory threads) {
     this.threads = threads;
+    LockSupport.unpark(null); // Links the class while there is memory for that.
   }
 
+  @CanIgnoreReturnValue
   Registration schedule(long delay, Runnable action) {
     long due = now() + Math.min(delay, LONGEST);
     lock.lock();
     try {
-      if (thread == null) {
+      if (thread == null || !thread.isAlive()) {
         Thread started = threads.newThread(this::run);
         started.start();
         thread = started;
@@ -74,12 +79,26 @@ final class TimerThread {
     }
   }
 
+  /** Every deadline in the process depends on this thread, so only the lack of tasks ends it. */
   private void run() {
-    for (Task task = next(); task != null; task = next()) {
+    Task unfinished = null;
+    while (true) {
       try {
-        task.action.run();
+        if (unfinished != null) {
+          schedule(RETRY_AFTER, unfinished.action);
+          unfinished = null;
+        }
+        unfinished = next();
+        if (unfinished == null) {
+          return;
+        }
+        unfinished.action.run();
+        unfinished = null;
+      } catch (OutOfMemoryError e) {
+        LockSupport.parkNanos(Nanos.MILLI);
       } catch (Throwable e) {
-        LoggerFactory.getLogger("dev.cistern.Pool").error("A timer task failed", e);
+        unfinished = null;
+        FAILURES.log(e);
       }
     }
   }
@@ -101,7 +120,7 @@ final class TimerThread {
         try {
           earlier.awaitNanos(wakeAt - now);
         } catch (InterruptedException e) {
-          // Deadlines depend on this thread, so only the lack of tasks ends it.
+          // See run().
         }
       }
       thread = null;

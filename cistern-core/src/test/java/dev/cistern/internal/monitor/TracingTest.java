@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.cistern.BorrowTraces;
 import dev.cistern.Registration;
 import dev.cistern.internal.util.Scheduler;
+import java.util.Arrays;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -88,5 +89,24 @@ class TracingTest {
   })
   void theCallSiteIsTheApplicationsFrame(String className, boolean application) {
     assertThat(StackFrames.isApplication(className)).isEqualTo(application);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "com.shop.Orders$$SpringCGLIB$$0 jdk.internal.reflect.DirectMethodHandleAccessor com.shop.AuthFilter, Orders.m",
+    "com.shop.Jobs$$EnhancerBySpringCGLIB$$7f3a java.lang.reflect.Method java.lang.Thread, Jobs.m",
+    "com.shop.Orders$$SpringCGLIB$$0 com.shop.Checkout, Checkout.m(A.java:1)",
+    "com.shop.OrderDao com.shop.Orders$$SpringCGLIB$$0 java.lang.reflect.Method, OrderDao.m(A.java:1)",
+    "org.springframework.Repo$$SpringCGLIB$$0 org.apache.catalina.Valve com.shop.Main, Main.m(A.java:1)"
+  })
+  void aTransactionalEntryPointIsItsOwnCallSite(String callers, String site) {
+    Throwable capture = new Throwable();
+    capture.setStackTrace(
+        Arrays.stream(
+                ("org.springframework.transaction.TransactionInterceptor " + callers).split(" "))
+            .map(type -> new StackTraceElement(type, "m", "A.java", 1))
+            .toArray(StackTraceElement[]::new));
+
+    assertThat(CallSites.callerIn(capture).map(StackFrames::format)).contains(site);
   }
 }
