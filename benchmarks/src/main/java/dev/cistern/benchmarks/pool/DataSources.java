@@ -2,6 +2,8 @@ package dev.cistern.benchmarks.pool;
 
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
+import dev.cistern.Deadline;
+import dev.cistern.Work;
 import dev.cistern.jdbc.CisternDataSource;
 import dev.cistern.micrometer.CisternMetrics;
 import io.agroal.api.AgroalDataSource;
@@ -42,6 +44,11 @@ final class DataSources {
         };
     holdAtOnce(pool, size);
     return pool;
+  }
+
+  /** Does the work inside a fresh deadline, if the pool is one that heeds it. */
+  static <T> T underDeadline(DataSource pool, Work<T, SQLException> work) throws SQLException {
+    return pool instanceof CisternDataSource ? Deadline.after(WAIT).call(work) : work.run();
   }
 
   @SuppressWarnings("try")

@@ -53,6 +53,27 @@ public class JdbcCycle {
     }
   }
 
+  /** Only Cistern has a deadline, and a new one each time. */
+  @Benchmark
+  public int transaction() throws SQLException {
+    return DataSources.underDeadline(pool, this::tenRows);
+  }
+
+  private int tenRows() throws SQLException {
+    try (Connection connection = pool.getConnection()) {
+      connection.setAutoCommit(false);
+      int sum = 0;
+      try (PreparedStatement statement = connection.prepareStatement("SELECT n FROM numbers");
+          ResultSet rows = statement.executeQuery()) {
+        for (int i = 0; i < 10 && rows.next(); i++) {
+          sum += rows.getInt(1);
+        }
+      }
+      connection.commit();
+      return sum;
+    }
+  }
+
   static int selectOne(Connection connection) throws SQLException {
     try (PreparedStatement statement = connection.prepareStatement("SELECT 1");
         ResultSet rows = statement.executeQuery()) {

@@ -3,6 +3,7 @@ package dev.cistern.benchmarks.pool;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -33,11 +34,14 @@ public class RealQuery {
   @Param("")
   public String url;
 
+  @Param("10")
+  public int size;
+
   private @Nullable DataSource pool;
 
   @Setup
   public void open() throws SQLException {
-    pool = contender.equals(DEDICATED) ? null : DataSources.open(contender, url, 10);
+    pool = contender.equals(DEDICATED) ? null : DataSources.open(contender, url, size);
   }
 
   @Benchmark
@@ -48,6 +52,18 @@ public class RealQuery {
     try (Connection connection = pool.getConnection()) {
       return JdbcCycle.selectOne(connection);
     }
+  }
+
+  @Benchmark
+  public int queryUnderDeadline() throws SQLException {
+    DataSource source = Objects.requireNonNull(pool);
+    return DataSources.underDeadline(
+        source,
+        () -> {
+          try (Connection connection = source.getConnection()) {
+            return JdbcCycle.selectOne(connection);
+          }
+        });
   }
 
   /** One thread's connection. */

@@ -34,6 +34,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
 
 /** Measures the engine's and the JDBC pool's speed targets, and prints them as a Markdown table. */
 public final class Speed {
@@ -48,6 +49,9 @@ public final class Speed {
     parts.put("pool", Speed::pool);
     parts.put("connection", () -> cycles("connection", "`getConnection` and `close`"));
     parts.put("statement", () -> cycles("statement", "Borrow, prepare, execute, read, close"));
+    parts.put("deadline", Speed::deadline);
+    parts.put("rows", Speed::rows);
+    parts.put("crowded", Speed::crowded);
     parts.put("contended", Speed::contended);
     parts.put("meters", Speed::meters);
     parts.put("fairness", Speed::fairness);
@@ -84,6 +88,56 @@ public final class Speed {
       Race race = Race.run(Race.of(JdbcCycle.class, method).threads(threads), JDBC);
       row(work + ", " + count(threads) + ", ops/us", JDBC, race::score, fastest(race));
     }
+  }
+
+  private static void deadline() throws RunnerException {
+    List<String> all = List.of(CISTERN, HIKARI, AGROAL);
+    Race race = Race.run(Race.of(JdbcCycle.class, "transaction"), all);
+    row(
+        "Borrow, begin, query, ten rows, commit, close; Cistern alone under a deadline, ops/us",
+        all,
+        race::score,
+        List.of(HIKARI, AGROAL));
+  }
+
+  private static void rows() throws Exception {
+    try (Postgres server = Postgres.start()) {
+      rows("PostgreSQL", Race.of(ManyRows.class, "read").param("url", urlOf(server.newDatabase())));
+    }
+    rows("embedded H2", Race.of(ManyRows.class, "read"));
+  }
+
+  private static void rows(String database, ChainedOptionsBuilder benchmark)
+      throws RunnerException {
+    List<String> all = List.of(CISTERN, HIKARI);
+    Race race = Race.run(benchmark, all);
+    row(
+        "20,000 rows from " + database + "; Cistern alone under a deadline, CPU ms",
+        all,
+        who -> race.figure(who, "cpuMillis"),
+        List.of(HIKARI));
+  }
+
+  private static void crowded() throws Exception {
+    List<String> all = List.of(CISTERN, HIKARI);
+    try (Postgres server = Postgres.start()) {
+      Race race =
+          Race.run(
+              Race.of(RealQuery.class, "queryUnderDeadline")
+                  .threads(32)
+                  .param("size", "4")
+                  .param("url", urlOf(server.newDatabase())),
+              all);
+      row(
+          "`SELECT 1` on PostgreSQL, 32 threads on 4 connections; Cistern alone under a deadline, ops/ms",
+          all,
+          race::score,
+          List.of(HIKARI));
+    }
+  }
+
+  private static String urlOf(Database database) {
+    return database.url("user=" + database.user(), "password=" + database.password());
   }
 
   private static void contended() throws RunnerException {
@@ -152,11 +206,10 @@ public final class Speed {
     try (Postgres server = Postgres.start();
         Relay relay = Relay.to(server.port())) {
       Database database = server.newDatabase();
-      String[] login = {"user=" + database.user(), "password=" + database.password()};
+
       Race race =
-          Race.run(
-              Race.of(RealQuery.class, "query").threads(2).param("url", database.url(login)), all);
-      DataSource pool = DataSources.open(CISTERN, database.at(relay.port()).url(login), 1);
+          Race.run(Race.of(RealQuery.class, "query").threads(2).param("url", urlOf(database)), all);
+      DataSource pool = DataSources.open(CISTERN, urlOf(database.at(relay.port())), 1);
       long before = relay.roundTrips();
       for (int i = 0; i < 200; i++) {
         try (Connection connection = pool.getConnection()) {
