@@ -1,28 +1,31 @@
 package dev.cistern.spring;
 
-import dev.cistern.jdbc.CisternDataSource;
 import dev.cistern.spring.internal.BootPackages;
 import dev.cistern.spring.internal.CisternProperties;
 import dev.cistern.spring.internal.actuator.Boot3Health;
 import dev.cistern.spring.internal.actuator.Boot4Health;
 import dev.cistern.spring.internal.actuator.HealthTree;
 import dev.cistern.spring.internal.jdbc.DataSources;
+import dev.cistern.spring.internal.jdbc.DurationBinding;
 import dev.cistern.spring.internal.jdbc.GracefulShutdown;
+import dev.cistern.spring.internal.jdbc.IdleWarning;
+import dev.cistern.spring.internal.jdbc.MigrationExemption;
 import dev.cistern.spring.internal.jdbc.PoolMetadata;
+import dev.cistern.spring.internal.jdbc.RefreshExemption;
 import dev.cistern.spring.internal.jdbc.SizeWarning;
-import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.boot.context.properties.ConfigurationPropertiesBindHandlerAdvisor;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.jdbc.DataSourceUnwrapper;
 import org.springframework.boot.jdbc.metadata.DataSourcePoolMetadataProvider;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
+import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.Environment;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 
@@ -61,17 +64,27 @@ public final class CisternJdbcAutoConfiguration {
     return new HealthTree(sources, metadata, environment, properties.healthTimeout());
   }
 
-  /** Many applications name HikariCP here, and would take the starter for working. */
   @Bean
-  @ConditionalOnProperty("spring.datasource.type")
-  SmartInitializingSingleton cisternTypeNotice(DataSources sources, Environment environment) {
-    String type = environment.getProperty("spring.datasource.type");
-    return () -> {
-      if (!CisternDataSource.class.getName().equals(type) && sources.cisterns().isEmpty()) {
-        LoggerFactory.getLogger(CisternJdbcAutoConfiguration.class)
-            .info("spring.datasource.type is {}. Remove that property to use Cistern.", type);
-      }
-    };
+  IdleWarning cisternIdleWarning(
+      DataSources sources, ConfigurableListableBeanFactory beans, Environment environment) {
+    return new IdleWarning(sources, beans, environment);
+  }
+
+  @Bean
+  static ConfigurationPropertiesBindHandlerAdvisor cisternDurationBinding() {
+    return DurationBinding::new;
+  }
+
+  @Bean
+  static MigrationExemption cisternMigrationExemption() {
+    return new MigrationExemption();
+  }
+
+  @Bean
+  @ConditionalOnClass(name = "org.springframework.cloud.context.refresh.ContextRefresher")
+  SmartInitializingSingleton cisternRefreshExemption(
+      ConfigurableEnvironment environment, ConfigurableListableBeanFactory beans) {
+    return () -> RefreshExemption.install(environment, beans);
   }
 
   @Bean

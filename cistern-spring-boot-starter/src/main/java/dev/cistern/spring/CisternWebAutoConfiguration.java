@@ -2,6 +2,7 @@ package dev.cistern.spring;
 
 import dev.cistern.spring.internal.CisternProperties;
 import dev.cistern.spring.internal.web.RequestFilter;
+import dev.cistern.spring.internal.web.RouteNaming;
 import dev.cistern.spring.internal.web.StreamingExemption;
 import java.util.ArrayList;
 import java.util.List;
@@ -42,6 +43,11 @@ public final class CisternWebAutoConfiguration {
     @Bean
     MappedInterceptor cisternStreamingExemption() {
       return new MappedInterceptor(null, new StreamingExemption());
+    }
+
+    @Bean
+    MappedInterceptor cisternRouteNaming() {
+      return new MappedInterceptor(null, new RouteNaming());
     }
   }
 }

@@ -50,5 +50,6 @@ public record CisternProperties(
       @Nullable Integer maxTotal,
       @Nullable Duration maxLifetime,
       @Nullable Duration idleTimeout,
-      @Nullable Integer retries) {}
+      @Nullable Integer retries,
+      @Nullable Boolean timeoutsEndAtHeaders) {}
 }

@@ -30,6 +30,7 @@ class MixedVersionsTest {
       assertThat(type).isNotSameAs(CisternDataSource.class);
       Properties settings = new Properties();
       settings.put("jdbcUrl", fleet.db.url());
+      settings.put("driverClassName", "org.postgresql.Driver");
       settings.put("username", fleet.db.user());
       settings.put("password", fleet.db.password());
       settings.put("maximumPoolSize", "20");

@@ -49,6 +49,10 @@ record App(ConfigurableApplicationContext context) implements AutoCloseable {
   }
 
   Answer send(String method, String path) {
+    return send(method, path, "");
+  }
+
+  Answer send(String method, String path, String json) {
     String port = context.getEnvironment().getRequiredProperty("local.server.port");
     try {
       HttpURLConnection call =
@@ -57,6 +61,11 @@ record App(ConfigurableApplicationContext context) implements AutoCloseable {
       call.setRequestMethod(method);
       call.setRequestProperty("Accept", "*/*");
       call.setReadTimeout(20_000);
+      if (!json.isEmpty()) {
+        call.setRequestProperty("Content-Type", "application/json");
+        call.setDoOutput(true);
+        call.getOutputStream().write(json.getBytes(StandardCharsets.UTF_8));
+      }
       int status = call.getResponseCode();
       try (var body = status < 400 ? call.getInputStream() : call.getErrorStream()) {
         return new Answer(

@@ -1,7 +1,9 @@
 package dev.cistern.spring.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
+import dev.cistern.DestroyReason;
 import dev.cistern.spring.it.App.Answer;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -65,6 +67,27 @@ class SaturationTest {
         .contains("\"name\":\"orders\"", "\"inUse\":1", "\"thread\":\"main\"");
     assertThat(app.get("/actuator/cistern/orders").body()).contains("startAndHoldTheConnection");
     assertThat(app.get("/actuator/cistern/other").status()).isEqualTo(404);
+  }
+
+  @Test
+  void theEndpointActsOnlyWhenAllowedTo() throws SQLException {
+    assertThat(app.send("POST", "/actuator/cistern/orders/resize", "{\"size\":5}").status())
+        .isIn(404, 405);
+    assertThat(app.pool().getMaximumPoolSize()).isEqualTo(1);
+
+    try (App open =
+        App.with("spring.datasource.name=open", "management.endpoint.cistern.access=unrestricted")
+            .serve()) {
+      String path = "/actuator/cistern/open/";
+      open.pool().getConnection().close();
+      assertThat(open.send("POST", path + "resize", "{\"size\":5}").status()).isEqualTo(200);
+      assertThat(open.send("POST", path + "resize", "{\"size\":-1}").status()).isEqualTo(400);
+      assertThat(open.send("POST", path + "drain", "{}").status()).isEqualTo(400);
+      assertThat(open.pool().getMaximumPoolSize()).isEqualTo(5);
+      assertThat(open.send("POST", path + "cancel", "{\"holder\":\"1\"}").body()).contains("false");
+      assertThat(open.send("POST", path + "retire", "{}").status()).isEqualTo(200);
+      await().until(() -> open.pool().stats().destroyed(DestroyReason.RETIRED) > 0);
+    }
   }
 
   @Test

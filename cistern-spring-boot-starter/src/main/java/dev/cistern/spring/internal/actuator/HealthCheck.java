@@ -76,7 +76,8 @@ final class HealthCheck {
   private static boolean isSaturated(PoolStats stats) {
     return stats.idle() == 0
         && stats.inUse() > 0
-        && (stats.inUse() >= stats.maxSize() || (stats.waiting() > 0 && !stats.failing()));
+        && !stats.failing()
+        && (stats.inUse() >= stats.maxSize() || stats.waiting() > 0);
   }
 
   /** A pool in a full fleet may hold nothing for a while, though the database answers it. */

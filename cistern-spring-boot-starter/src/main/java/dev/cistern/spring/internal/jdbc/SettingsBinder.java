@@ -14,14 +14,11 @@ import org.springframework.boot.context.properties.bind.BindHandler;
 import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
-import org.springframework.boot.context.properties.bind.PropertySourcesPlaceholdersResolver;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName.Form;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
-import org.springframework.boot.convert.DurationStyle;
-import org.springframework.core.convert.support.GenericConversionService;
 import org.springframework.core.env.Environment;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
 
@@ -55,11 +52,8 @@ final class SettingsBinder {
   private final Binder binder;
 
   SettingsBinder(Environment environment) {
-    GenericConversionService times = new GenericConversionService();
-    times.addConverter(
-        String.class, Long.class, text -> DurationStyle.detectAndParse(text.strip()).toMillis());
     sources = ConfigurationPropertySources.get(environment);
-    binder = new Binder(sources, new PropertySourcesPlaceholdersResolver(environment), times);
+    binder = Binder.get(environment);
   }
 
   void bind(CisternDataSource target) {
@@ -71,7 +65,7 @@ final class SettingsBinder {
           names.stream().filter(prefix::isAncestorOf).forEach(SettingsBinder::check);
         }
       }
-      binder.bind(prefix, Bindable.ofInstance(target), new OnlySettings());
+      binder.bind(prefix, Bindable.ofInstance(target), new DurationBinding(new OnlySettings()));
     }
   }
 

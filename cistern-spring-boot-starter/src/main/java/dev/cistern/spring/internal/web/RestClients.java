@@ -107,6 +107,7 @@ public final class RestClients implements AutoCloseable {
     ifSet(properties.maxLifetime(), builder::maxLifetime);
     ifSet(properties.idleTimeout(), builder::idleTimeout);
     ifSet(properties.retries(), builder::retries);
+    ifSet(properties.timeoutsEndAtHeaders(), builder::timeoutsEndAtHeaders);
     SslBundle bundle = key.bundle();
     if (bundle != null) {
       builder
