@@ -464,6 +464,19 @@ public abstract class DataSourceSettings {
     draft.set(Property.SESSION_RESET, sessionReset);
   }
 
+  /** Returns the value of {@link #setSessionResetSql}. */
+  public @Nullable String getSessionResetSql() {
+    return draft.find(Property.SESSION_RESET_SQL);
+  }
+
+  /**
+   * Sets SQL that resets a session where Cistern has no reset of its own, so that the connection
+   * need not be replaced. The init SQL runs after it.
+   */
+  public void setSessionResetSql(@Nullable String sessionResetSql) {
+    draft.set(Property.SESSION_RESET_SQL, sessionResetSql);
+  }
+
   /** Returns the value of {@link #setRequestBoundaries}. */
   public boolean isRequestBoundaries() {
     return draft.get(Property.REQUEST_BOUNDARIES);

@@ -2,7 +2,7 @@ package dev.cistern.jdbc;
 
 /** The mode of a pooler, such as PgBouncer, between this pool and the database. */
 public enum Pooler {
-  /** The pool connects to the database itself. */
+  /** None is declared. If there is one, the pool finds it and its mode. */
   NONE,
   /** A connection keeps one server session for as long as it is open. */
   SESSION,

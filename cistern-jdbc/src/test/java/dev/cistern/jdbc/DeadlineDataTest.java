@@ -259,7 +259,7 @@ class DeadlineDataTest {
 
       assertUnknown(thrownInBudget(() -> execute(connection, INSERT)));
 
-      assertThat(rig.rows()).containsExactly("1");
+      eventually(() -> rig.rows().equals(List.of("1")));
     }
   }
 

@@ -1,6 +1,7 @@
 package dev.cistern.jdbc;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
@@ -9,6 +10,8 @@ import java.util.List;
 /** A copy of what is logged. Tests that run side by side tell their lines apart by pool name. */
 final class Log {
   private static final ByteArrayOutputStream COPY = new ByteArrayOutputStream();
+
+  private static final String START = "\" connected to ";
 
   private Log() {}
 
@@ -26,7 +29,16 @@ final class Log {
     return text()
         .lines()
         .filter(line -> line.contains(" " + level + " ") && line.contains('"' + db.name() + '"'))
+        .filter(line -> !line.contains(START))
         .toList();
+  }
+
+  /** Returns the line at the start, of which there must be one. */
+  static String start(CisternDataSource db) {
+    List<String> lines =
+        text().lines().filter(line -> line.contains('"' + db.name() + START)).toList();
+    assertThat(lines).hasSize(1);
+    return lines.get(0);
   }
 
   private static final class Tee extends PrintStream {

@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
+import javax.sql.DataSource;
 
 /**
  * A pool with default settings on a database of its own, which has an empty table {@code t}. A
@@ -104,6 +105,30 @@ final class Rig implements AutoCloseable {
       connection.close();
     }
     return this;
+  }
+
+  /** Waits until no returned connection is still being cleaned up. */
+  Rig settle() {
+    text("SELECT 1", db);
+    eventually(() -> db.stats().idle() == db.getMaximumPoolSize());
+    return this;
+  }
+
+  /** Borrows, and returns the query's first value or else its SQLState. */
+  static String text(String sql, DataSource from) {
+    try (Connection connection = from.getConnection()) {
+      return look(connection, sql);
+    } catch (SQLException e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  static String look(Connection connection, String sql) {
+    try {
+      return String.valueOf(Database.text(connection, sql));
+    } catch (SQLException e) {
+      return "refused with " + e.getSQLState();
+    }
   }
 
   /** Opens a connection that passes neither the pool nor the relay. */

@@ -147,11 +147,12 @@ class SessionResetTest {
           "GRANT %1$s_init TO %1$s".formatted(user),
           "GRANT %1$s_other TO %1$s".formatted(user),
           "CREATE TABLE u (id int)");
+      HiddenChangesTest.allowRoutines(rig);
       rig.directly(
           "CREATE FUNCTION meddle() RETURNS int RETURN @other := 1",
           "CREATE PROCEDURE meddling() SET @other = 1");
       rig.db.setConnectionInitSql(
-          "SET time_zone = '+07:00', @tenant = 'none', ROLE " + user + "_init");
+          "SET time_zone = '+07:00', @tenant = 'none'; SET ROLE " + user + "_init");
       return rig;
     }
     Rig rig = new Rig(target, 1);
@@ -188,7 +189,10 @@ class SessionResetTest {
       long trips = rig.relay == null ? 0 : rig.relay.roundTrips();
       connection.close();
       if (rig.relay != null) {
-        assertThat(rig.relay.roundTrips() - trips).as("round trips").isLessThanOrEqualTo(2);
+        eventually(() -> rig.db.stats().idle() == 1);
+        // The rollback, the reset, MySQL's role, and perhaps a check of the catalogue.
+        int most = rig.target == Target.MYSQL_8 ? 5 : 4;
+        assertThat(rig.relay.roundTrips() - trips).as("round trips").isLessThanOrEqualTo(most);
       }
     }
     assertThat(look(rig, probe)).isEqualTo(before);
@@ -208,6 +212,9 @@ class SessionResetTest {
         target.isPostgres()
             ? POSTGRES
             : target.isMariaDb() ? MARIADB : target == Target.H2 ? H2 : SQLITE;
+    if (target == Target.MYSQL_8) {
+      cases = cases.replace("@@tx_", "@@transaction_").replace("@@in_transaction", "''");
+    }
     SoftAssertions softly = new SoftAssertions();
     try (Rig rig = initialised(target)) {
       for (String line : cases.lines().toList()) {
@@ -347,10 +354,10 @@ class SessionResetTest {
         List.of(
             "SELECT 1",
             "/* load Order */ select t1_0.id from t t1_0 where t1_0.id in (1,2) order by t1_0.id for update",
-            "select count(t1_0.id),coalesce(sum(t1_0.id),0) from t t1_0 offset 0 rows fetch first 5 rows only",
-            "select exists (select 1 as one from t where t.id = cast(3 as integer))",
+            "select count(t1_0.id),coalesce(sum(t1_0.id),0) from t t1_0 limit 5",
+            "select exists (select 1 as one from t where t.id = cast(3 as decimal(5)))",
             "with c(n) as (select id from t) select n, row_number() over (order by n) from c",
-            "insert into t (id) values (1) returning t.id",
+            "insert into t (id) values (1)" + (target == Target.MYSQL_8 ? "" : " returning t.id"),
             "update t set id=2 where id=1",
             "delete from t where id=2");
     SqlWork<?> work =
@@ -395,7 +402,7 @@ class SessionResetTest {
         rig.run("CREATE TEMP TABLE scratch (a int)");
       }
 
-      assertThat(rig.db.stats().resets()).isEqualTo(6);
+      assertThat(rig.settle().db.stats().resets()).isEqualTo(6);
       assertThat(rig.log("WARN"))
           .hasSize(2)
           .allMatch(line -> line.contains("SessionResetTest.java") && !line.contains("hunter2"))
@@ -430,9 +437,9 @@ class SessionResetTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"AUTO, 2, 1", "ALWAYS, , 0"})
-  void onAnUnknownDatabaseAutoWarnsOnceAndAlwaysReplaces(
-      SessionReset policy, String seen, int warnings) throws Exception {
+  @CsvSource({"AUTO, , 1", "ALWAYS, , 1", "NEVER, 2, 0"})
+  void onAnUnknownDatabaseAChangedSessionIsReplaced(SessionReset policy, String seen, int warnings)
+      throws Exception {
     try (CisternDataSource db = new UnknownDriver().pool(1)) {
       db.setSessionReset(policy);
       for (String sql : List.of("SET @a = 1", "SET @a = 2")) {

@@ -45,6 +45,7 @@ public record DataSourceConfig(
     boolean allowPoolSuspension,
     boolean requestBoundaries,
     SessionReset sessionReset,
+    @Nullable String sessionResetSql,
     @Nullable Budget budget,
     Pooler pooler,
     boolean strictPooler,
@@ -87,6 +88,7 @@ public record DataSourceConfig(
         config.get(Property.REQUEST_BOUNDARIES)
             || Boolean.getBoolean("com.zaxxer.hikari.enableRequestBoundaries"),
         config.get(Property.SESSION_RESET),
+        config.text(Property.SESSION_RESET_SQL),
         config.find(Property.BUDGET),
         config.get(Property.POOLER),
         config.get(Property.STRICT_POOLER),

@@ -68,6 +68,7 @@ public record Property<T>(
   public static final Property<Boolean> REQUEST_BOUNDARIES = flag("requestBoundaries");
   public static final Property<SessionReset> SESSION_RESET =
       fixed("sessionReset", SessionReset.class, SessionReset.AUTO);
+  public static final Property<String> SESSION_RESET_SQL = text("sessionResetSql");
   public static final Property<EvictionRule> EVICTION_RULE =
       fixed("evictionRule", EvictionRule.class, null);
 

@@ -2,6 +2,8 @@ package dev.cistern.jdbc.internal.dialect;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cistern.Action;
+import dev.cistern.jdbc.internal.driver.DriverReflection;
 import dev.cistern.jdbc.internal.driver.DriverSocket;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
@@ -20,14 +22,35 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the pool knows about one connection's database and driver. This class is the generic
- * dialect: it uses JDBC alone and assumes the worst. Subclasses know more.
+ * What the pool knows about one connection's database and driver. The defaults use JDBC alone and
+ * assume the worst.
  */
-public class Dialect {
+public abstract class Dialect {
+  /**
+   * What a new connection tells of itself.
+   *
+   * @param idleLimit how long the server lets it idle; empty if for ever or unknown
+   * @param properties those that the driver would have to ask the server for
+   */
+  public record Facts(
+      boolean writable, Optional<Duration> idleLimit, Map<ConnectionProperty, Object> properties) {
+    public static final Facts UNKNOWN = new Facts(true, Optional.empty(), Map.of());
+  }
+
+  /**
+   * How a session was initialised.
+   *
+   * @param effects of the init SQL, with those of the routines that it calls
+   * @param loginMayChange whether a login trigger, if there is one, may change the session
+   */
+  public record Setup(
+      @Nullable String initSql, SqlEffects effects, boolean autoCommit, boolean loginMayChange) {
+    public static final Setup NONE = new Setup(null, SqlEffects.READ, true, false);
+  }
+
   /** Where the data lives. */
   public enum Storage {
     /** It outlasts its connections. */
@@ -43,15 +66,21 @@ public class Dialect {
       Set.of("57P01", "57P02", "57P03", "01002", "JZ0C0", "JZ0C1");
   // Redshift's lost connection, and Oracle's exceeded connect time.
   private static final Set<Integer> FATAL_CODES = Set.of(500150, 2399);
-  // The SQLState classes that blame the statement: its syntax, data, constraints or transaction.
-  private static final Pattern STATEMENT_AT_FAULT =
-      Pattern.compile("(0[27A]|2[1-5]|3[DF]|4[024]|HYT).*");
 
   final Connection connection;
   final DriverSocket socket;
+  boolean shared;
   Supplier<String> unlockSql = () -> "SELECT pg_catalog.pg_advisory_unlock_all()";
 
+  /** The class of the driver's connection, if a wrapper stands before it. */
+  private @Nullable Class<?> wrappedType;
+
+  private Object physical;
+  private Action<SQLException> beforeRollback = () -> {};
+  private volatile boolean swapped;
+
   Dialect(Connection connection, DriverSocket socket) {
+    this.physical = connection;
     this.connection = connection;
     this.socket = socket;
   }
@@ -60,17 +89,54 @@ public class Dialect {
     return connection;
   }
 
-  public SqlSyntax syntax() {
-    return SqlSyntax.GENERIC;
+  public abstract SqlSyntax syntax();
+
+  /** Returns whether the driver's own state is within reach. */
+  public boolean knowsDriver() {
+    return true;
+  }
+
+  /** Returns the driver's own connection, which {@link #follow} watches from then on. */
+  @SuppressWarnings("ReferenceEquality")
+  final DriverReflection unwrap(String type) throws SQLException {
+    DriverReflection driver = DriverReflection.unwrap(connection, type);
+    physical = driver.target();
+    wrappedType = physical == connection ? null : physical.getClass();
+    return driver;
+  }
+
+  /** Turns to the connection that a wrapper now sends its calls to, if that is another. */
+  @SuppressWarnings("ReferenceEquality")
+  public final void follow() throws SQLException {
+    Object now = wrappedType == null ? physical : connection.unwrap(wrappedType);
+    if (now != physical || hasChangedHost()) {
+      physical = now;
+      swapped = true;
+      socket.forget();
+      bind(new DriverReflection(now));
+    }
+  }
+
+  /** Returns whether the driver itself has moved to another server since {@link #bind}. */
+  boolean hasChangedHost() throws SQLException {
+    return false;
+  }
+
+  /** Takes what it needs from the driver's own connection. */
+  void bind(DriverReflection driver) throws SQLException {}
+
+  /** Returns whether more than one session has stood behind this connection. */
+  public final boolean hasSwapped() {
+    return swapped;
   }
 
   public Storage storage() {
     return Storage.DURABLE;
   }
 
-  /** Returns how long the server lets this session idle; empty if for ever or unknown. */
-  public Optional<Duration> idleLimit() throws SQLException {
-    return Optional.empty();
+  /** Asks the server, once, after the init SQL. */
+  public Facts facts() throws SQLException {
+    return Facts.UNKNOWN;
   }
 
   /** Asks the server whether this session may write. */
@@ -100,6 +166,19 @@ public class Dialect {
     return false;
   }
 
+  /** Returns false if the writes that have succeeded are known not to wait for a commit. */
+  public boolean holdsWrites() throws SQLException {
+    return true;
+  }
+
+  /**
+   * Returns whether a transaction that had written is still open after an error. It is asked before
+   * any further work, and may ask the server.
+   */
+  public boolean survivedError() throws SQLException {
+    return true;
+  }
+
   /** Returns whether the server has rolled back with this error, and carries on in a new one. */
   public boolean endsTransaction(SQLException error) {
     return false;
@@ -117,11 +196,18 @@ public class Dialect {
 
   /** Rolls back, also if it was SQL that began the transaction. */
   public void rollback() throws SQLException {
+    beforeRollback.run();
     if (connection.getAutoCommit()) {
       execute("ROLLBACK");
     } else {
       connection.rollback();
     }
+  }
+
+  /** Notes that other clients use the server session, and how their pooler wants a rollback. */
+  public final void shareSession(Action<SQLException> beforeRollback) {
+    this.shared = true;
+    this.beforeRollback = beforeRollback;
   }
 
   // The session
@@ -130,11 +216,37 @@ public class Dialect {
    * Records the state that {@link #reset} goes back to. Runs once, in auto-commit mode, after the
    * init SQL.
    *
-   * @return whether this session can be reset
+   * @throws SQLFeatureNotSupportedException with the reason why this session cannot be reset
    */
-  public boolean record(@Nullable String initSql, boolean autoCommit) throws SQLException {
+  public abstract void record(Setup setup) throws SQLException;
+
+  /** Returns whether the init SQL may have made a temporary table, which any write may fill. */
+  public boolean hasInitialTables() {
     return false;
   }
+
+  /** Returns whether {@link #forgetIds} works. */
+  public boolean canForgetIds() {
+    return false;
+  }
+
+  /** Makes the session forget the ids that it has generated. */
+  public void forgetIds() throws SQLException {}
+
+  /** Makes the session forget the warnings and row counts of its last statement. */
+  public void forgetDiagnostics() throws SQLException {}
+
+  /** Drops what the driver or the server has cached, if this SQL would read it otherwise. */
+  public void beforeStatement(SqlEffects sql) throws SQLException {}
+
+  /** Drops what the driver has cached under a setting that this SQL may have changed. */
+  public void afterStatement(SqlEffects sql) throws SQLException {}
+
+  /** Does the same for a property that one of the connection's setters has changed. */
+  public void afterSetter(ConnectionProperty property) throws SQLException {}
+
+  /** Does the same for the settings that end with a transaction, or with a loan. */
+  public void afterTransaction(boolean loanEnded) throws SQLException {}
 
   /** Has a reset on PostgreSQL free advisory locks with other SQL, which keeps some of them. */
   public final void unlockWith(Supplier<String> sql) {
@@ -215,9 +327,7 @@ public class Dialect {
 
   /** Returns whether an error that is not fatal leaves no doubt about the connection. */
   public boolean isHarmless(SQLException error) {
-    return syntax() != SqlSyntax.GENERIC
-        || error instanceof SQLFeatureNotSupportedException
-        || STATEMENT_AT_FAULT.matcher(state(error)).matches();
+    return true;
   }
 
   /** Returns whether a write was refused because something is read-only. */
@@ -287,7 +397,7 @@ public class Dialect {
     return socket.hasSocket();
   }
 
-  final void execute(String sql) throws SQLException {
+  public final void execute(String sql) throws SQLException {
     try (Statement statement = connection.createStatement()) {
       statement.execute(sql);
     }
@@ -319,6 +429,10 @@ public class Dialect {
 
   static String state(SQLException error) {
     return Objects.requireNonNullElse(error.getSQLState(), "");
+  }
+
+  static SQLException cannotReset(String reason) {
+    return new SQLFeatureNotSupportedException(reason);
   }
 
   static boolean isConnectionError(SQLException error) {

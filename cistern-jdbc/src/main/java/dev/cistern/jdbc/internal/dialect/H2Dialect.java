@@ -31,10 +31,14 @@ final class H2Dialect extends Dialect {
   private record Embedded(MethodHandle cancel, MethodHandle lockWait, MethodHandle setLockWait) {}
 
   private final Storage storage;
+  private final DriverReflection session;
   private final @Nullable Embedded embedded;
   private int isolation;
   private Map<String, String> state = Map.of();
   private String timeouts = "";
+
+  /** The init SQL, if it has made a temporary table. */
+  private @Nullable String replay;
 
   H2Dialect(Connection connection, DriverSocket socket) throws SQLException {
     super(connection, socket);
@@ -45,8 +49,7 @@ final class H2Dialect extends Dialect {
       boolean ends = url.contains("mem:") && !text(SETTING + "'DB_CLOSE_DELAY'").equals("-1");
       storage = ends ? Storage.SHARED_MEMORY : Storage.DURABLE;
     }
-    DriverReflection session =
-        DriverReflection.unwrap(connection, "org.h2.jdbc.JdbcConnection").get("getSession");
+    session = DriverReflection.unwrap(connection, "org.h2.jdbc.JdbcConnection").get("getSession");
     embedded =
         Boolean.TRUE.equals(session.call("isRemote"))
             ? null
@@ -73,14 +76,32 @@ final class H2Dialect extends Dialect {
   }
 
   @Override
-  public boolean record(@Nullable String initSql, boolean autoCommit) throws SQLException {
+  public void record(Setup setup) throws SQLException {
     state = pairs(STATE);
+    if (setup.initSql() != null && state.keySet().removeIf(key -> key.startsWith("TABLE "))) {
+      replay = setup.initSql();
+    }
     isolation = connection.getTransactionIsolation();
     String query = text(SETTING + "'QUERY_TIMEOUT'");
     timeouts =
         "SET QUERY_TIMEOUT %d; SET LOCK_TIMEOUT %d"
             .formatted(Integer.parseInt(query), Integer.parseInt(text("SELECT LOCK_TIMEOUT()")));
-    return true;
+  }
+
+  @Override
+  public boolean hasInitialTables() {
+    return replay != null;
+  }
+
+  @Override
+  public boolean canForgetIds() {
+    return embedded != null;
+  }
+
+  @Override
+  public void forgetIds() throws SQLException {
+    session.field("currentValueFor").ifPresent(values -> ((Map<?, ?>) values.target()).clear());
+    session.set("lastIdentity", session.constant("org.h2.value.ValueNull", "INSTANCE"));
   }
 
   @Override
@@ -102,6 +123,9 @@ final class H2Dialect extends Dialect {
       if (!item.getValue().equals(now.get(item.getKey()))) {
         execute(item.getValue());
       }
+    }
+    if (replay != null) {
+      execute(replay);
     }
     if (!isShown(changes) && storage != Storage.PRIVATE_MEMORY) {
       throw new SQLFeatureNotSupportedException("H2 does not show how to undo " + changes);

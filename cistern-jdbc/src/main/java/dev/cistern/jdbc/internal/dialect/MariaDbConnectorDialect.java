@@ -8,30 +8,43 @@ import java.lang.invoke.MethodHandle;
 import java.net.Socket;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
 /** MariaDB or MySQL through MariaDB Connector/J. */
 final class MariaDbConnectorDialect extends MySqlProtocolDialect {
   private static final int IN_TRANSACTION = 1;
 
-  private final DriverReflection driver;
-  private final DriverReflection client;
-  private final DriverReflection context;
-  private final MethodHandle serverStatus;
+  private volatile DriverReflection driver;
+  private DriverReflection client;
+  private DriverReflection context;
+  private MethodHandle currentContext;
+  private MethodHandle serverStatus;
   private @Nullable Object resetCommand;
   private int isolation;
 
   MariaDbConnectorDialect(Connection connection, DriverSocket socket) throws SQLException {
     super(connection, socket);
-    driver = DriverReflection.unwrap(connection, "org.mariadb.jdbc.Connection");
+    bind(unwrap("org.mariadb.jdbc.Connection"));
+    client.field("socket").ifPresent(found -> socket.offer((Socket) found.target()));
+  }
+
+  @Override
+  void bind(DriverReflection driver) throws SQLException {
+    this.driver = driver;
     client = driver.get("getClient");
     context = driver.get("getContext");
+    currentContext = driver.method("getContext");
     serverStatus = context.method("getServerStatus");
-    client.field("socket").ifPresent(found -> socket.offer((Socket) found.target()));
+  }
+
+  @Override
+  @SuppressWarnings("ReferenceEquality")
+  boolean hasChangedHost() throws SQLException {
+    return DriverReflection.invoke(currentContext) != context.target();
   }
 
   @Override
@@ -42,20 +55,33 @@ final class MariaDbConnectorDialect extends MySqlProtocolDialect {
   @Override
   void recordDriver() throws SQLException {
     isolation = connection.getTransactionIsolation();
-    // A client that fails over between hosts would come back without what the reset puts in place.
-    if (client.target().getClass().getSimpleName().equals("StandardClient")) {
-      try {
-        // The driver's own reset() sends it only with useResetConnection, and never to MySQL.
-        resetCommand = client.constant("org.mariadb.jdbc.message.client.ResetPacket", "INSTANCE");
-      } catch (SQLFeatureNotSupportedException e) {
-        LoggerFactory.getLogger(Dialect.class).debug("Changed sessions will be replaced", e);
-      }
+    if (!client.target().getClass().getSimpleName().equals("StandardClient")) {
+      throw cannotReset("with several hosts, the driver would reconnect without what a reset sets");
     }
+    // The driver's own reset() sends it only with useResetConnection, and never to MySQL.
+    resetCommand = client.constant("org.mariadb.jdbc.message.client.ResetPacket", "INSTANCE");
   }
 
   @Override
-  boolean canSendReset() {
-    return resetCommand != null;
+  String driverInitSql() throws SQLException {
+    DriverReflection settings = context.get("getConf");
+    return "SET %s; %s"
+        .formatted(
+            settings.call("sessionVariables"),
+            settings.field("initSql").map(DriverReflection::target).orElse(""));
+  }
+
+  @Override
+  void dropCachedStatements() throws SQLException {
+    Map<?, ?> cached =
+        context
+            .field("prepareCache")
+            .map(cache -> (Map<?, ?>) cache.target())
+            .orElseGet(HashMap::new);
+    for (Object prepared : cached.values()) {
+      new DriverReflection(prepared).call("unCache", client.target());
+    }
+    cached.clear();
   }
 
   @Override

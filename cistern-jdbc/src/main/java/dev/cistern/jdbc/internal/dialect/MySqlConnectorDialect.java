@@ -9,6 +9,7 @@ import dev.cistern.jdbc.internal.driver.DriverSocket;
 import java.lang.invoke.MethodHandle;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
 import java.time.Duration;
 import java.util.HashMap;
@@ -21,11 +22,11 @@ import org.jspecify.annotations.Nullable;
 final class MySqlConnectorDialect extends MySqlProtocolDialect {
   private static final Duration LONGEST_CANCEL = Duration.ofSeconds(10);
 
-  private final DriverReflection driver;
-  private final DriverReflection session;
-  private final DriverReflection server;
-  private final MethodHandle inTransaction;
-  private final MethodHandle autoCommits;
+  private DriverReflection driver;
+  private DriverReflection session;
+  private DriverReflection server;
+  private MethodHandle inTransaction;
+  private MethodHandle autoCommits;
   private final boolean cachesServerStatements;
   private final int maxRows;
   private final int maxFieldSize;
@@ -33,17 +34,22 @@ final class MySqlConnectorDialect extends MySqlProtocolDialect {
 
   MySqlConnectorDialect(Connection connection, DriverSocket socket) throws SQLException {
     super(connection, socket);
-    driver = DriverReflection.unwrap(connection, "com.mysql.cj.jdbc.ConnectionImpl");
-    session = driver.get("getSession");
-    server = session.get("getServerSession");
-    inTransaction = server.method("inTransactionOnServer");
-    autoCommits = server.method("isAutocommit");
+    bind(unwrap("com.mysql.cj.jdbc.ConnectionImpl"));
     cachesServerStatements = isOn("useServerPrepStmts") && isOn("cachePrepStmts");
     try (Statement fresh = connection.createStatement()) {
       maxRows = fresh.getMaxRows();
       maxFieldSize = fresh.getMaxFieldSize();
       fetchSize = fresh.getFetchSize();
     }
+  }
+
+  @Override
+  void bind(DriverReflection driver) throws SQLException {
+    this.driver = driver;
+    session = driver.get("getSession");
+    server = session.get("getServerSession");
+    inTransaction = server.method("inTransactionOnServer");
+    autoCommits = server.method("isAutocommit");
   }
 
   @Override
@@ -58,7 +64,34 @@ final class MySqlConnectorDialect extends MySqlProtocolDialect {
   }
 
   @Override
-  void recordDriver() {}
+  void recordDriver() throws SQLException {
+    try {
+      session.method("resetSessionState");
+    } catch (SQLFeatureNotSupportedException e) {
+      throw cannotReset("this version of Connector/J cannot send the reset command");
+    }
+    if (cachesServerStatements && statementCache().isEmpty()) {
+      throw cannotReset("the driver's cache of statements is out of reach");
+    }
+  }
+
+  @Override
+  String driverInitSql() throws SQLException {
+    // The driver takes commas and semicolons alike.
+    return "SET " + String.valueOf(property("sessionVariables")).replace(";", "; SET ");
+  }
+
+  @Override
+  void dropCachedStatements() throws SQLException {
+    Map<?, ?> cached = statementCache().orElseGet(HashMap::new);
+    for (Object statement : List.copyOf(cached.values())) {
+      // One that is not poolable is really closed, once it counts as open again.
+      new DriverReflection(statement).set("isClosed", false);
+      ((Statement) statement).setPoolable(false);
+      ((Statement) statement).close();
+    }
+    cached.clear();
+  }
 
   @Override
   public void restoreLimits(Statement statement) throws SQLException {
@@ -74,13 +107,13 @@ final class MySqlConnectorDialect extends MySqlProtocolDialect {
   }
 
   private boolean isOn(String property) throws SQLException {
-    Object setting = driver.get("getPropertySet").call("getBooleanProperty", property);
-    return Boolean.TRUE.equals(new DriverReflection(requireNonNull(setting)).call("getValue"));
+    return Boolean.TRUE.equals(property(property));
   }
 
-  @Override
-  boolean canSendReset() {
-    return !cachesServerStatements || statementCache().isPresent();
+  private @Nullable Object property(String name) throws SQLException {
+    return new DriverReflection(
+            requireNonNull(driver.get("getPropertySet").call("getProperty", name)))
+        .call("getValue");
   }
 
   private Optional<Map<?, ?>> statementCache() {

@@ -4,17 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cistern.jdbc.internal.driver.DriverSocket;
 import dev.cistern.jdbc.internal.sql.SessionChange;
-import dev.cistern.jdbc.internal.sql.SqlClassifier;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
+import dev.cistern.jdbc.internal.sql.SqlHint;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.Collections;
 import java.util.EnumSet;
 import java.util.HexFormat;
 import java.util.List;
@@ -22,9 +21,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.StringJoiner;
-import java.util.TreeMap;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,18 +33,22 @@ import org.jspecify.annotations.Nullable;
  */
 abstract class MySqlProtocolDialect extends Dialect {
   private static final int WRONG_VALUE = 1231;
+  private static final int NO_SUCH_FUNCTION = 1305;
+  private static final int NO_ROUTINE_PRIVILEGE = 1370;
+  private static final int NO_DATABASE = 1046;
+  private static final int DEADLOCK = 1213;
+  private static final int SNAPSHOT_CONFLICT = 1020;
   private static final int QUERY_INTERRUPTED = 1317;
   private static final int OPTION_PREVENTS_STATEMENT = 1290;
   private static final int READ_ONLY_MODE = 1836;
   private static final int READ_ONLY_TRANSACTION = 1792;
   // Shutdown in progress, connection killed, and disconnected for inactivity.
   private static final Set<Integer> FATAL_CODES = Set.of(1053, 1927, 4031);
-  private static final Pattern ALWAYS_SET =
-      Pattern.compile("character_set_(client|connection|results)|collation_connection");
-  // They may differ from the global value without having been set, and most cannot be.
-  private static final Pattern NEVER_SET =
-      Pattern.compile(
-          "autocommit|.*_database|max_allowed_packet|max_user_connections|net_buffer_length|.*gtid.*|(slave|sql)_.*skip_counter|max_relay_log_size");
+  private static final Set<SessionChange> RECORDED =
+      EnumSet.of(
+          SessionChange.SETTING, SessionChange.ROLE, SessionChange.USE, SessionChange.VARIABLE);
+  private static final Set<SessionChange> MAY_MAKE_TABLES =
+      EnumSet.of(SessionChange.TEMP_OBJECT, SessionChange.INDIRECT, SessionChange.OPAQUE);
 
   private final boolean mariaDbServer;
   private String setAllButAutoCommit = "";
@@ -56,17 +56,22 @@ abstract class MySqlProtocolDialect extends Dialect {
   private @Nullable String replay;
   private String database = "";
   private boolean autoCommit;
+  private boolean hasInitialTables;
+  private boolean parsingChanged;
 
   MySqlProtocolDialect(Connection connection, DriverSocket socket) throws SQLException {
     super(connection, socket);
     mariaDbServer = connection.getMetaData().getDatabaseProductVersion().contains("MariaDB");
   }
 
-  /** Records what the driver needs for a reset. */
+  /** Records what the driver needs for a reset, or throws why it cannot send one. */
   abstract void recordDriver() throws SQLException;
 
-  /** Returns whether the driver can send the reset command and go on working. */
-  abstract boolean canSendReset();
+  /** Returns the SQL that the driver's own settings have it run after the login. */
+  abstract String driverInitSql() throws SQLException;
+
+  /** Closes the prepared statements that the driver keeps for reuse. */
+  abstract void dropCachedStatements() throws SQLException;
 
   /** Sends the reset command. */
   abstract void sendReset() throws SQLException;
@@ -80,8 +85,10 @@ abstract class MySqlProtocolDialect extends Dialect {
   }
 
   @Override
-  public final Optional<Duration> idleLimit() throws SQLException {
-    return Optional.of(Duration.ofSeconds(Long.parseLong(text("SELECT @@session.wait_timeout"))));
+  public final Facts facts() throws SQLException {
+    Duration idleLimit =
+        Duration.ofSeconds(Long.parseLong(text("SELECT @@session.wait_timeout LIMIT 1")));
+    return new Facts(isWritable(), Optional.of(idleLimit), Map.of());
   }
 
   @Override
@@ -99,76 +106,74 @@ abstract class MySqlProtocolDialect extends Dialect {
   }
 
   @Override
-  public final boolean record(@Nullable String initSql, boolean autoCommit) throws SQLException {
+  public final void record(Setup setup) throws SQLException {
     recordDriver();
-    this.autoCommit = autoCommit;
-    database = text("SELECT DATABASE()");
-    String set = "SET " + assignments(variables());
-    String role = text("SELECT CURRENT_ROLE()");
-    if (mariaDbServer) {
+    autoCommit = setup.autoCommit();
+    MySqlVariables variables =
+        new MySqlVariables(this, mariaDbServer, driverInitSql(), setup.effects());
+    database = variables.database;
+    String set = "SET " + variables.assignments;
+    String role = currentRole();
+    if (role != null && mariaDbServer) {
       set += ", ROLE " + (role.isEmpty() ? "NONE" : quoted(role, "`"));
-    } else {
+    } else if (role != null) {
       setRole = "SET ROLE " + role;
     }
     setAllButAutoCommit = set + ", autocommit = ";
+    replay = RECORDED.containsAll(setup.effects().changes()) ? null : setup.initSql();
+    hasInitialTables = !Collections.disjoint(setup.effects().changes(), MAY_MAKE_TABLES);
+  }
 
-    replay = initSql != null && leavesMoreThanVariables(initSql) ? initSql : null;
+  /** Returns null on a server that has no roles. */
+  private @Nullable String currentRole() throws SQLException {
+    try {
+      return text("SELECT CURRENT_ROLE() LIMIT 1");
+    } catch (SQLException e) {
+      // Where no function has the name, it is looked for as a routine of the database.
+      if (e.getErrorCode() == NO_SUCH_FUNCTION
+          || e.getErrorCode() == NO_ROUTINE_PRIVILEGE
+          || e.getErrorCode() == NO_DATABASE) {
+        return null;
+      }
+      throw e;
+    }
+  }
+
+  @Override
+  public final boolean hasInitialTables() {
+    return hasInitialTables;
+  }
+
+  @Override
+  public final boolean canForgetIds() {
     return true;
   }
 
-  /** Returns the variables that the reset command would lose. */
-  private List<String> variables() throws SQLException {
-    Map<String, String> global = pairs("SHOW GLOBAL VARIABLES");
-    List<String> names = new ArrayList<>();
-    // In the order of their names, so that a collation comes after its character set.
-    new TreeMap<>(pairs("SHOW SESSION VARIABLES"))
-        .forEach(
-            (name, value) -> {
-              boolean differs = !value.equals(global.getOrDefault(name, value));
-              if (differs
-                  ? !NEVER_SET.matcher(name).matches()
-                  : ALWAYS_SET.matcher(name).matches()) {
-                names.add("@@session." + name);
-              }
-            });
-    if (mariaDbServer) {
-      pairs("SELECT VARIABLE_NAME, '' FROM information_schema.USER_VARIABLES")
-          .keySet()
-          .forEach(name -> names.add("@" + quoted(name, "`")));
-    }
-    return names;
+  @Override
+  public final void forgetIds() throws SQLException {
+    execute("DO LAST_INSERT_ID(0)");
   }
 
-  private String assignments(List<String> variables) throws SQLException {
-    try (Statement statement = connection.createStatement();
-        ResultSet row = statement.executeQuery("SELECT " + String.join(", ", variables))) {
-      row.next();
-      StringJoiner assignments = new StringJoiner(", ");
-      for (int i = 0; i < variables.size(); i++) {
-        assignments.add(variables.get(i) + " = " + literal(row.getObject(i + 1)));
-      }
-      return assignments.toString();
+  @Override
+  public final void forgetDiagnostics() throws SQLException {
+    execute("SELECT 1 FROM (SELECT 1) one LIMIT 0"); // MariaDB keeps them until a table is read.
+  }
+
+  /** The server parses a prepared statement once, in the database and SQL mode of that time. */
+  @Override
+  public final void afterStatement(SqlEffects sql) throws SQLException {
+    if (sql.has(SessionChange.USE) || (!sql.isClean() && sql.has(SqlHint.CHANGES_PARSING))) {
+      parsingChanged = true;
+      dropCachedStatements();
     }
   }
 
-  /** Writes text in hexadecimal, which reads the same in every SQL mode and character set. */
-  private static String literal(@Nullable Object value) {
-    if (value instanceof byte[] bytes) {
-      return "X'" + HexFormat.of().formatHex(bytes) + "'";
+  @Override
+  public final void afterTransaction(boolean loanEnded) throws SQLException {
+    if (loanEnded && parsingChanged) {
+      parsingChanged = false;
+      dropCachedStatements();
     }
-    if (value instanceof String text) {
-      return "_utf8mb4 " + literal(text.getBytes(UTF_8));
-    }
-    return String.valueOf(value);
-  }
-
-  private boolean leavesMoreThanVariables(String initSql) {
-    Set<SessionChange> recorded =
-        EnumSet.of(SessionChange.SETTING, SessionChange.ROLE, SessionChange.USE);
-    if (mariaDbServer) {
-      recorded.add(SessionChange.VARIABLE);
-    }
-    return !recorded.containsAll(SqlClassifier.of(SqlSyntax.MYSQL).classify(initSql).changes());
   }
 
   @Override
@@ -185,9 +190,7 @@ abstract class MySqlProtocolDialect extends Dialect {
       execute(use());
       return;
     }
-    if (!canSendReset()) {
-      throw new SQLFeatureNotSupportedException("The driver, as set up, cannot reset a session");
-    }
+
     sendReset();
     String mode = autoCommit ? "1" : "0";
     if (changes.has(SessionChange.USE)
@@ -230,7 +233,25 @@ abstract class MySqlProtocolDialect extends Dialect {
 
   @Override
   public final boolean endsTransaction(SQLException error) {
-    return state(error).equals("40001");
+    return rollsBack(error);
+  }
+
+  /** The rest of a batch may begin a new transaction before {@link #survivedError} can ask. */
+  static boolean rollsBack(SQLException error) {
+    return error.getErrorCode() == DEADLOCK || error.getErrorCode() == SNAPSHOT_CONFLICT;
+  }
+
+  @Override
+  public final boolean holdsWrites() throws SQLException {
+    return inTransaction();
+  }
+
+  @Override
+  public final boolean survivedError() throws SQLException {
+    // An error packet has no status flags. This has, and leaves the borrower's warnings as they
+    // are.
+    execute("SHOW WARNINGS LIMIT 0");
+    return inTransaction();
   }
 
   @Override

@@ -10,13 +10,16 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.lang.invoke.MethodHandle;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -34,19 +37,42 @@ final class PostgresDialect extends Dialect {
   private static final List<String> OPTIONS =
       List.of("DefaultFetchSize", "PrepareThreshold", "Autosave", "AdaptiveFetch", "QueryTimeout");
 
+  private static final String FACTS =
+      """
+      SELECT current_setting('transaction_read_only') = 'off',
+        (SELECT setting FROM pg_catalog.pg_settings WHERE name = 'idle_session_timeout'
+         AND current_setting('idle_session_timeout', true) <> '0'),
+        current_setting('transaction_isolation'), current_schema(),
+        format('SELECT pg_catalog.set_config(''search_path'', %L, false)', current_setting('search_path'))
+      """;
+  private static final Map<String, Integer> LEVELS =
+      Map.of(
+          "read uncommitted", Connection.TRANSACTION_READ_UNCOMMITTED,
+          "read committed", Connection.TRANSACTION_READ_COMMITTED,
+          "repeatable read", Connection.TRANSACTION_REPEATABLE_READ,
+          "serializable", Connection.TRANSACTION_SERIALIZABLE);
+
   private record Option(String name, MethodHandle getter, Object value) {}
 
   private final List<Option> options = new ArrayList<>();
-  private final DriverReflection driver;
-  private final DriverReflection executor;
-  private final MethodHandle transactionState;
-  private final @Nullable InputStream buffered;
-  private final boolean encrypted;
+  private final PostgresCaches caches = new PostgresCaches();
+  private DriverReflection driver;
+  private volatile DriverReflection executor;
+  private MethodHandle transactionState;
+  private @Nullable InputStream buffered;
+  private boolean encrypted;
   private @Nullable PostgresReset reset;
+  private @Nullable String searchPathSql;
 
   PostgresDialect(Connection connection, DriverSocket socket) throws SQLException {
     super(connection, socket);
-    driver = DriverReflection.unwrap(connection, "org.postgresql.core.BaseConnection");
+    bind(unwrap("org.postgresql.core.BaseConnection"));
+  }
+
+  @Override
+  void bind(DriverReflection driver) throws SQLException {
+    this.driver = driver;
+    caches.bind(driver);
     executor = driver.get("getQueryExecutor");
     transactionState = executor.method("getTransactionState");
     Optional<DriverReflection> stream = executor.field("pgStream");
@@ -65,13 +91,21 @@ final class PostgresDialect extends Dialect {
   }
 
   @Override
-  public Optional<Duration> idleLimit() throws SQLException {
-    String millis =
-        text(
-            "SELECT setting FROM pg_catalog.pg_settings WHERE name = 'idle_session_timeout' AND setting <> '0'");
-    return millis.isEmpty()
-        ? Optional.empty()
-        : Optional.of(Duration.ofMillis(Long.parseLong(millis)));
+  public Facts facts() throws SQLException {
+    try (Statement statement = connection.createStatement();
+        ResultSet row = statement.executeQuery(FACTS)) {
+      row.next();
+      Map<ConnectionProperty, Object> properties = new EnumMap<>(ConnectionProperty.class);
+      Optional.ofNullable(LEVELS.get(row.getString(3)))
+          .ifPresent(level -> properties.put(ConnectionProperty.ISOLATION, level));
+      Optional.ofNullable(row.getString(4))
+          .ifPresent(schema -> properties.put(ConnectionProperty.SCHEMA, schema));
+      searchPathSql = row.getString(5);
+      return new Facts(
+          row.getBoolean(1),
+          Optional.ofNullable(row.getString(2)).map(Long::valueOf).map(Duration::ofMillis),
+          properties);
+    }
   }
 
   @Override
@@ -95,13 +129,23 @@ final class PostgresDialect extends Dialect {
     return transactionState().equals("FAILED");
   }
 
+  @Override
+  public boolean holdsWrites() throws SQLException {
+    return inTransaction();
+  }
+
+  @Override
+  public boolean survivedError() throws SQLException {
+    return inTransaction();
+  }
+
   private String transactionState() throws SQLException {
     return String.valueOf(DriverReflection.invoke(transactionState));
   }
 
   @Override
-  public boolean record(@Nullable String initSql, boolean autoCommit) throws SQLException {
-    reset = new PostgresReset(connection, initSql);
+  public void record(Setup setup) throws SQLException {
+    reset = new PostgresReset(connection, setup);
     for (String name : OPTIONS) {
       try {
         MethodHandle getter = driver.method("get" + name);
@@ -110,7 +154,46 @@ final class PostgresDialect extends Dialect {
         LoggerFactory.getLogger(Dialect.class).debug("This driver is older than its {}", name);
       }
     }
+  }
+
+  @Override
+  public boolean hasInitialTables() {
+    return reset != null && reset.hasInitialTables;
+  }
+
+  @Override
+  public boolean canForgetIds() {
     return true;
+  }
+
+  @Override
+  public void forgetIds() throws SQLException {
+    execute("DISCARD SEQUENCES");
+  }
+
+  @Override
+  public void beforeStatement(SqlEffects sql) throws SQLException {
+    if (caches.hasStalePlans(sql) && !isTransactionFailed()) {
+      execute("DISCARD PLANS");
+      caches.plansDiscarded();
+    }
+  }
+
+  @Override
+  public void afterStatement(SqlEffects sql) {
+    caches.ran(sql);
+  }
+
+  @Override
+  public void afterSetter(ConnectionProperty property) {
+    if (property == ConnectionProperty.SCHEMA) {
+      caches.namesChanged();
+    }
+  }
+
+  @Override
+  public void afterTransaction(boolean loanEnded) {
+    caches.settingsReverted(loanEnded);
   }
 
   @Override
@@ -120,7 +203,7 @@ final class PostgresDialect extends Dialect {
         driver.call("set" + option.name, option.value);
       }
     }
-    execute(requireNonNull(reset).sql(unlockSql.get()));
+    requireNonNull(reset).run(connection, unlockSql.get(), changes);
     // Takes the notifications that came before the UNLISTEN out of the driver, without I/O.
     executor.call("getNotifications");
   }
@@ -133,8 +216,8 @@ final class PostgresDialect extends Dialect {
   @Override
   public void restore(ConnectionProperty property, @Nullable Object value) throws SQLException {
     // setSchema would cut a path of several schemas down to its first.
-    if (property == ConnectionProperty.SCHEMA && reset != null) {
-      execute(reset.searchPathSql());
+    if (property == ConnectionProperty.SCHEMA && searchPathSql != null && !shared) {
+      execute(searchPathSql);
     } else {
       super.restore(property, value);
     }

@@ -1,92 +1,130 @@
 package dev.cistern.jdbc.internal.dialect;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.cistern.jdbc.internal.sql.SessionChange;
-import dev.cistern.jdbc.internal.sql.SqlClassifier;
-import dev.cistern.jdbc.internal.sql.SqlSyntax;
+import dev.cistern.jdbc.internal.sql.SqlEffects;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.Locale;
 import java.util.Objects;
-import org.jspecify.annotations.Nullable;
+import java.util.Set;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 
 /**
- * The SQL that takes a PostgreSQL session back to how it was after initialisation, in one round
- * trip and one implicit transaction.
+ * The SQL that takes a PostgreSQL session back to how it was after initialisation.
  *
  * <p>It wipes the session, then sets what was recorded, the role last. It is not {@code DISCARD
- * ALL}, which would also drop the driver's prepared statements and cannot share a transaction. Its
- * text never changes, or the driver would drop those statements itself.
+ * ALL}, which would also drop the driver's prepared statements and cannot share a transaction.
  */
-final class PostgresReset {
+public final class PostgresReset {
   // RESET ALL comes first, to be rid of the borrower's statement_timeout and search_path.
   private static final String WIPE =
-      """
-      RESET ALL; SET SESSION AUTHORIZATION DEFAULT; CLOSE ALL; UNLISTEN *;
-      DISCARD TEMP; DISCARD SEQUENCES;
-      DO $$DECLARE n text; BEGIN
-        FOR n IN SELECT name FROM pg_catalog.pg_prepared_statements WHERE from_sql LOOP
-          EXECUTE pg_catalog.format('DEALLOCATE %I', n);
-        END LOOP;
-      END$$;
-      """;
+      "RESET ALL; SET SESSION AUTHORIZATION DEFAULT; CLOSE ALL; UNLISTEN *; DISCARD TEMP; DISCARD SEQUENCES; ";
+  private static final String DEALLOCATIONS =
+      "SELECT pg_catalog.string_agg(pg_catalog.format('DEALLOCATE %I;', name), '') FROM pg_catalog.pg_prepared_statements WHERE from_sql";
+  private static final String DEALLOCATE_IN_PLACE =
+      "DO $$BEGIN EXECUTE coalesce((" + DEALLOCATIONS + "), ''); END$$; ";
 
-  // The server does not list custom settings. Their names have a dot, and stand in the init SQL or
-  // in a routine that it calls.
+  // The server does not list custom settings. Their names have a dot, and stand in the init SQL.
+  private static final Pattern DOTTED = Pattern.compile("(?<!\\w)\\w++(?:\\.\\w++)++");
   private static final String SNAPSHOT =
       """
-      WITH init(text) AS (SELECT lower(?::text)),
-      source(text) AS (
-        SELECT text FROM init
-        UNION ALL
-        SELECT lower(prosrc) FROM pg_catalog.pg_proc WHERE proname IN (
-          SELECT (regexp_matches(text, '(\\w+)"?\\s*\\(', 'g'))[1]::name FROM init)),
-      setting(name, value) AS (
+      WITH setting(name, value) AS (
         SELECT name, setting FROM pg_catalog.pg_settings
         WHERE source = 'session' AND name NOT IN
           ('transaction_isolation', 'transaction_read_only', 'transaction_deferrable')
         UNION
-        SELECT name, current_setting(name, true)
-        FROM (SELECT (regexp_matches(text, '\\w+(?:\\.\\w+)+', 'g'))[1] AS name FROM source) dotted)
+        SELECT name, current_setting(name, true) FROM unnest(string_to_array(?::text, ',')) name)
       SELECT
         (SELECT string_agg(format('SELECT pg_catalog.set_config(%L, %L, false);', name, value), '')
          FROM setting WHERE value IS NOT NULL),
         format('SET SESSION AUTHORIZATION %I; SET ROLE %L', session_user, current_setting('role')),
-        format('SELECT pg_catalog.set_config(''search_path'', %L, false)',
-          current_setting('search_path')),
-        pg_my_temp_schema() <> 0
-          OR EXISTS (SELECT FROM pg_listening_channels())
-          OR EXISTS (SELECT FROM pg_catalog.pg_prepared_statements WHERE from_sql)
-          OR EXISTS (SELECT FROM pg_catalog.pg_cursors WHERE is_holdable)
+        pg_my_temp_schema() <> 0,
+        (SELECT to_json(d) ->> 'dathasloginevt' = 'true' FROM pg_catalog.pg_database d WHERE datname = current_database())
       """;
+  private static final Set<SessionChange> RECORDED =
+      EnumSet.of(SessionChange.SETTING, SessionChange.ROLE);
+  private static final Set<SessionChange> MAY_PREPARE =
+      EnumSet.of(SessionChange.PREPARE, SessionChange.INDIRECT, SessionChange.OPAQUE);
 
-  private final String sql;
-  private final String searchPathSql;
+  final boolean hasInitialTables;
+  private final boolean replays;
+  private final String restore;
 
   /** Records the session as it is now. */
-  PostgresReset(Connection connection, @Nullable String initSql) throws SQLException {
+  public PostgresReset(Connection connection, Dialect.Setup setup) throws SQLException {
+    String init = Objects.requireNonNullElse(setup.initSql(), "");
     try (PreparedStatement snapshot = connection.prepareStatement(SNAPSHOT)) {
-      snapshot.setString(1, Objects.requireNonNullElse(initSql, ""));
+      snapshot.setString(
+          1, DOTTED.matcher(init).results().map(MatchResult::group).collect(joining(",")));
       try (ResultSet row = snapshot.executeQuery()) {
         row.next();
-        String settings = Objects.requireNonNullElse(row.getString(1), "");
-        // Objects and locks cannot be recorded. Only to get those back does the init SQL run again.
-        boolean replay = initSql != null && (row.getBoolean(4) || takesLock(initSql));
-        sql = settings + (replay ? initSql + "\n;" : "") + row.getString(2);
-        searchPathSql = row.getString(3);
+        if (row.getBoolean(4) && setup.loginMayChange()) {
+          throw Dialect.cannotReset("a reset would lose what the login trigger may set");
+        }
+        hasInitialTables = !init.isEmpty() && row.getBoolean(3);
+        replays = hasInitialTables || !isRecorded(init, setup.effects());
+        restore =
+            Objects.requireNonNullElse(row.getString(1), "")
+                + (replays ? init + "\n;" : "")
+                + row.getString(2);
       }
     }
   }
 
-  private static boolean takesLock(String initSql) {
-    return SqlClassifier.of(SqlSyntax.POSTGRESQL).classify(initSql).has(SessionChange.SESSION_LOCK);
+  /** Objects, locks and settings with a computed name come back only if the init SQL runs again. */
+  private static boolean isRecorded(String init, SqlEffects effects) {
+    return RECORDED.containsAll(effects.changes())
+        && (effects.mayWrite() || !init.toLowerCase(Locale.ROOT).contains("set_config"));
   }
 
-  String sql(String unlock) {
-    return WIPE + unlock + ";\n" + sql;
+  /**
+   * Takes one round trip, and a second if SQL has prepared statements or the init SQL runs again.
+   */
+  void run(Connection connection, String unlock, SqlEffects changes) throws SQLException {
+    String reset = WIPE + unlock + ";\n" + restore;
+    try (Statement statement = connection.createStatement()) {
+      if (replays) {
+        statement.execute(lastValue(statement, "RESET ALL; " + DEALLOCATIONS) + reset);
+      } else if (mayPrepare(changes)) {
+        String deallocations = lastValue(statement, reset + ";" + DEALLOCATIONS);
+        if (!deallocations.isEmpty()) {
+          statement.execute(deallocations);
+        }
+      } else {
+        statement.execute(reset);
+      }
+    }
   }
 
-  String searchPathSql() {
-    return searchPathSql;
+  /** Returns a reset in one text, for a session that is another client's after this round trip. */
+  public String inOneText(SqlEffects changes) {
+    return WIPE
+        + (mayPrepare(changes) ? DEALLOCATE_IN_PLACE : "")
+        + "SELECT pg_catalog.pg_advisory_unlock_all(); "
+        + restore;
+  }
+
+  private static boolean mayPrepare(SqlEffects changes) {
+    return !Collections.disjoint(changes.changes(), MAY_PREPARE);
+  }
+
+  private static String lastValue(Statement statement, String sql) throws SQLException {
+    String value = null;
+    for (boolean rows = statement.execute(sql);
+        rows || statement.getUpdateCount() != -1;
+        rows = statement.getMoreResults()) {
+      if (rows && statement.getResultSet().next()) {
+        value = statement.getResultSet().getString(1);
+      }
+    }
+    return Objects.requireNonNullElse(value, "");
   }
 }

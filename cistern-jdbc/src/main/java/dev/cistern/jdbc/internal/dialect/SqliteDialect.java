@@ -41,9 +41,14 @@ final class SqliteDialect extends Dialect {
   private final Statement interrupter;
   private final MethodHandle busyTimeout;
   private final MethodHandle totalChanges;
+  private String firstQueryOnly = "0";
   private String journalMode = "";
   private final Map<String, String> pragmas = new LinkedHashMap<>();
   private Set<String> temporary = Set.of();
+
+  /** The init SQL, if it has made a temporary table. */
+  private @Nullable String replay;
+
   private Map<String, String> attached = Map.of();
 
   SqliteDialect(Connection connection, DriverSocket socket) throws SQLException {
@@ -71,6 +76,12 @@ final class SqliteDialect extends Dialect {
   @Override
   public Storage storage() {
     return storage;
+  }
+
+  @Override
+  public Facts facts() throws SQLException {
+    firstQueryOnly = pragma("query_only");
+    return Facts.UNKNOWN;
   }
 
   @Override
@@ -134,22 +145,44 @@ final class SqliteDialect extends Dialect {
   @Override
   public void restore(ConnectionProperty property, @Nullable Object value) throws SQLException {
     if (property == ConnectionProperty.READ_ONLY) {
-      execute("PRAGMA query_only = " + pragmas.get("query_only"));
+      execute("PRAGMA query_only = " + firstQueryOnly);
     } else {
       super.restore(property, value);
     }
   }
 
   @Override
-  public boolean record(@Nullable String initSql, boolean autoCommit) throws SQLException {
+  public void record(Setup setup) throws SQLException {
     for (String pragma : PRAGMAS) {
       pragmas.put(pragma, pragma(pragma));
     }
     pragmas.put("case_sensitive_like", pragma("case_sensitive_like"));
     journalMode = pragma("journal_mode");
-    temporary = pairs(TEMPORARY).keySet();
+    Map<String, String> objects = pairs(TEMPORARY);
+    replay = objects.containsValue("table") ? setup.initSql() : null;
+    temporary = replay == null ? objects.keySet() : Set.of();
     attached = pairs(ATTACHED);
+  }
+
+  @Override
+  public boolean hasInitialTables() {
+    return replay != null;
+  }
+
+  @Override
+  public boolean canForgetIds() {
     return true;
+  }
+
+  /** Only an insert sets the last id, and only another write the count of changes. */
+  @Override
+  public void forgetIds() throws SQLException {
+    String queryOnly = pragma("query_only");
+    execute("PRAGMA query_only = 0");
+    execute("CREATE TEMP TABLE IF NOT EXISTS cistern_last_id (unused)");
+    execute("INSERT OR REPLACE INTO temp.cistern_last_id (rowid) VALUES (0)");
+    execute("DELETE FROM temp.cistern_last_id WHERE 0");
+    execute("PRAGMA query_only = " + queryOnly);
   }
 
   private String pragma(String name) throws SQLException {
@@ -187,6 +220,9 @@ final class SqliteDialect extends Dialect {
       if (!attached.containsKey(name)) {
         execute("DETACH " + quoted(name, "\""));
       }
+    }
+    if (replay != null) {
+      execute(replay);
     }
     if (storage != Storage.PRIVATE_MEMORY && !attached.equals(pairs(ATTACHED))) {
       throw new SQLFeatureNotSupportedException("A database of the init SQL has been detached");

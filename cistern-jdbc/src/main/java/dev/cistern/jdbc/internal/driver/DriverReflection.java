@@ -57,18 +57,36 @@ public record DriverReflection(Object target) {
 
   /** Returns a private field's value; empty if that is null, or the driver keeps it from us. */
   public Optional<DriverReflection> field(String name) {
+    try {
+      Field field = findField(name);
+      return Optional.ofNullable(field == null ? null : field.get(target))
+          .map(DriverReflection::new);
+    } catch (IllegalAccessException e) {
+      throw new LinkageError(name, e);
+    }
+  }
+
+  /** Sets a private field, unless the driver keeps it from us. */
+  public void set(String name, Object value) {
+    try {
+      Field field = findField(name);
+      if (field != null) {
+        field.set(target, value);
+      }
+    } catch (IllegalAccessException e) {
+      throw new LinkageError(name, e);
+    }
+  }
+
+  private @Nullable Field findField(String name) {
     for (Class<?> type = target.getClass(); type != null; type = type.getSuperclass()) {
       for (Field field : type.getDeclaredFields()) {
         if (field.getName().equals(name) && field.trySetAccessible()) {
-          try {
-            return Optional.ofNullable(field.get(target)).map(DriverReflection::new);
-          } catch (IllegalAccessException e) {
-            throw new LinkageError(field.toString(), e);
-          }
+          return field;
         }
       }
     }
-    return Optional.empty();
+    return null;
   }
 
   /** Returns a public constant of a class beside this object's. */

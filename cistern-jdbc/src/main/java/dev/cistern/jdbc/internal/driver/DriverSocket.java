@@ -82,6 +82,11 @@ public final class DriverSocket {
     }
   }
 
+  /** Lets go of a socket that the connection no longer uses, or not alone. */
+  public void forget() {
+    socket = null;
+  }
+
   public boolean hasSocket() {
     return socket != null;
   }

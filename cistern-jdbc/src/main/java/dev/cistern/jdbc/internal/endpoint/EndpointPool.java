@@ -9,15 +9,18 @@ import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.internal.monitor.PoolGroup;
 import dev.cistern.internal.util.Scheduler;
 import dev.cistern.jdbc.CisternConnection;
+import dev.cistern.jdbc.internal.catalog.Catalog;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import dev.cistern.jdbc.internal.driver.DriverConnector;
 import dev.cistern.jdbc.internal.fleet.FleetMember;
 import dev.cistern.jdbc.internal.fleet.PermitIssuer;
 import dev.cistern.jdbc.internal.handle.Handles;
 import dev.cistern.jdbc.internal.pgbouncer.PoolerSupport;
+import dev.cistern.jdbc.internal.session.LastResults;
 import dev.cistern.jdbc.internal.session.ResetLog;
 import dev.cistern.jdbc.internal.session.Session;
 import dev.cistern.jdbc.internal.session.SessionHealth;
+import dev.cistern.jdbc.internal.session.SessionInterceptor;
 import dev.cistern.jdbc.internal.session.SessionOwner;
 import dev.cistern.jdbc.internal.session.SqlErrors;
 import java.sql.Connection;
@@ -30,6 +33,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -52,6 +56,9 @@ public final class EndpointPool implements SessionOwner {
   private final ReadOnlyFailover failover;
   private final SessionRegistry registry;
   private final ResetLog resets;
+  private final Catalog catalog;
+  private final LastResults.Readers resultReaders = new LastResults.Readers();
+  private final AtomicBoolean opened = new AtomicBoolean();
   private final Scheduler scheduler;
   private final Deadline startDeadline;
   private final StartupGate first = new StartupGate();
@@ -80,6 +87,7 @@ public final class EndpointPool implements SessionOwner {
     this.settings = settings;
     this.resets = resets;
     this.scheduler = scheduler;
+    this.catalog = new Catalog(subject(), scheduler);
     this.registry = new SessionRegistry(scheduler);
     this.onCommit = onCommit;
     this.connector = new DriverConnector(settings.source());
@@ -87,8 +95,7 @@ public final class EndpointPool implements SessionOwner {
     Lifecycle<Session> sessions = new SessionLifecycle(this::open, registry);
     this.fleet =
         settings.fleetName() == null ? null : new FleetMember(settings, sessions, scheduler);
-    this.factory =
-        new SessionFactory(this, connector, fleet == null ? pooler::admit : fleet::admit);
+    this.factory = new SessionFactory(this, connector, this::admit);
     this.failover = new ReadOnlyFailover(this, factory, this::retireAll);
     this.starting = settings.initializationFailTimeout() >= 0;
     this.startDeadline =
@@ -148,6 +155,14 @@ public final class EndpointPool implements SessionOwner {
     }
   }
 
+  private SessionInterceptor admit(Connection connection) throws SQLException {
+    if (fleet == null) {
+      return pooler.admit(connection);
+    }
+    pooler.requireOwnSession(connection);
+    return fleet.admit(connection);
+  }
+
   private Session open() throws SQLException {
     if (!starting || first.hasEnded()) {
       return attempt(/* mayFailStart= */ true);
@@ -190,7 +205,11 @@ public final class EndpointPool implements SessionOwner {
     }
     session.timer.setStatementTimeout(settings.statementTimeoutMillis());
     failover.opened(session.health);
-    if (starting || !session.idleLimit.equals(serverIdleLimit)) {
+    boolean firstSession = opened.compareAndSet(false, true);
+    if (firstSession) {
+      StartReport.log(this, session, pooler);
+    }
+    if (firstSession || starting || !session.idleLimit.equals(serverIdleLimit)) {
       serverIdleLimit = session.idleLimit;
       finishStarting();
     }
@@ -358,5 +377,20 @@ public final class EndpointPool implements SessionOwner {
   @Override
   public Scheduler scheduler() {
     return scheduler;
+  }
+
+  @Override
+  public boolean hasOpened() {
+    return opened.get();
+  }
+
+  @Override
+  public Catalog catalog() {
+    return catalog;
+  }
+
+  @Override
+  public LastResults.Readers resultReaders() {
+    return resultReaders;
   }
 }

@@ -14,6 +14,7 @@ import java.sql.Connection;
 import java.sql.SQLClientInfoException;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
+import java.sql.SQLTransactionRollbackException;
 import java.sql.Savepoint;
 import java.util.Map;
 import java.util.Properties;
@@ -120,7 +121,7 @@ abstract class ConnectionHandle extends SessionBinding implements CisternConnect
     }
     // Turning it on commits, so the rules of a commit apply; but it must not be refused.
     if (on && isOpen() && transaction.isOpen() && !raw().getAutoCommit()) {
-      unsent = transaction.isDoomed() ? null : tryCommit();
+      unsent = transaction.isDoomed() && !transaction.isAborted() ? null : tryCommit();
       if (transaction.isDoomed()) {
         rollback();
       }
@@ -131,11 +132,13 @@ abstract class ConnectionHandle extends SessionBinding implements CisternConnect
     }
   }
 
-  /** Commits. If the deadline refuses that and writes are lost by it, returns its error. */
+  /** Commits. If the transaction is rolled back instead, and writes with it, returns the error. */
   private @Nullable SQLException tryCommit() throws SQLException {
     try {
       commit();
       return null;
+    } catch (SQLTransactionRollbackException e) {
+      return e;
     } catch (SQLException e) {
       if (!isOpen() || !session.transaction.isDoomed()) {
         throw e;

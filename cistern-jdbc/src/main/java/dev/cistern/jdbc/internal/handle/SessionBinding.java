@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Action;
 import dev.cistern.Deadline;
 import dev.cistern.Lease;
+import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.jdbc.internal.session.CallKind;
 import dev.cistern.jdbc.internal.session.Session;
 import dev.cistern.jdbc.internal.session.SqlCall;
@@ -200,19 +201,20 @@ abstract class SessionBinding {
     if (!session.gate.end(generation)) {
       return null;
     }
-    boolean fit = false;
+    Session.Outcome outcome = Session.Outcome.UNFIT;
     try {
-      fit =
-          keep
-              && !session.gate.isBusy()
-              && session.cleanUp(used, newest == null ? null : this::closeChildren);
+      if (keep && !session.gate.isBusy()) {
+        outcome = session.cleanUp(used, newest == null ? null : this::closeChildren);
+      }
       return null;
     } catch (SQLException | RuntimeException e) {
       session.cleanUpFailed(e);
       return e;
     } finally {
-      if (fit) {
+      if (outcome == Session.Outcome.READY) {
         lease.close();
+      } else if (outcome == Session.Outcome.UNFINISHED) {
+        PoolAccess.recycle(lease, session::finishCleanUp);
       } else {
         discardLease();
       }

@@ -1,6 +1,5 @@
 package dev.cistern.jdbc.internal.pgbouncer;
 
-import dev.cistern.jdbc.Pooler;
 import java.sql.SQLException;
 import java.sql.SQLNonTransientConnectionException;
 import java.util.regex.Matcher;
@@ -38,17 +37,15 @@ public final class PoolerErrors {
   }
 
   /** Returns what to throw for a failed statement. */
-  static SQLException ofStatement(SQLException error, Pooler declared) {
+  static SQLException ofStatement(SQLException error) {
     String state = error.getSQLState();
     if (!("42P05".equals(state) || "26000".equals(state))
         || !DRIVER_STATEMENT.matcher(String.valueOf(error.getMessage())).find()) {
       return error;
     }
     return new SQLException(
-        "%s. The driver's prepared statements are getting mixed up in a pooler that shares server sessions. %s, or set max_prepared_statements in PgBouncer 1.21 or later."
-            .formatted(
-                error.getMessage(),
-                declared == Pooler.NONE ? "Set pooler=TRANSACTION" : "Remove prepareThreshold"),
+        "%s. The driver's prepared statements are getting mixed up in a pooler that shares server sessions. Remove prepareThreshold, or set max_prepared_statements in PgBouncer 1.21 or later."
+            .formatted(error.getMessage()),
         state,
         error);
   }

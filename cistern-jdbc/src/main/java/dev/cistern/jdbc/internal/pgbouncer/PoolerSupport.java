@@ -7,41 +7,29 @@ import dev.cistern.jdbc.internal.driver.DriverConnector;
 import dev.cistern.jdbc.internal.driver.DriverReflection;
 import dev.cistern.jdbc.internal.session.SessionInterceptor;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** What stands between one pool and its database: the pooler that was declared, or is found. */
 public final class PoolerSupport {
-  private static final Logger LOG = LoggerFactory.getLogger(PoolerSupport.class);
-
   /** A little over PgBouncer's default for the longest wait in its queue. */
   private static final Duration LONGEST_QUEUE = Duration.ofSeconds(125);
 
-  private static final SessionInterceptor UNDECLARED =
-      new SessionInterceptor() {
-        @Override
-        public SQLException explain(SQLException error) {
-          return PoolerErrors.ofStatement(error, Pooler.NONE);
-        }
-      };
-
-  final Pooler mode;
   final Scheduler clock;
-  final UnsupportedSql unsupported;
+  private final DataSourceConfig settings;
+  private final DriverConnector connector;
+  private final ReentrantLock finding = new ReentrantLock();
 
-  private final String poolName;
-  private final boolean ownPrepareThreshold;
-  private final AtomicReference<@Nullable Boolean> found = new AtomicReference<>();
+  /** Null until the first connection has shown what there is. */
+  private volatile @Nullable UnsupportedSql rules;
+
+  private volatile boolean assumed;
   private volatile long suspectedAt;
 
   /**
@@ -52,14 +40,20 @@ public final class PoolerSupport {
   public PoolerSupport(DataSourceConfig settings, DriverConnector connector, Scheduler clock)
       throws SQLException {
     this.clock = clock;
+    this.settings = settings;
+    this.connector = connector;
     this.suspectedAt = clock.nanoTime();
-    this.mode = settings.pooler();
-    this.poolName = settings.poolName();
-    this.unsupported = new UnsupportedSql(settings);
-    this.ownPrepareThreshold = connector.isSet("prepareThreshold");
-    if (sharesServerSessions()) {
-      unsupported.checkSettings(settings, connector);
+    if (shares(settings.pooler())) {
+      rules = rulesFor(settings.pooler());
     }
+  }
+
+  private UnsupportedSql rulesFor(Pooler mode) throws SQLException {
+    UnsupportedSql found = new UnsupportedSql(settings, mode);
+    if (shares(mode)) {
+      found.checkSettings(settings, connector);
+    }
+    return found;
   }
 
   /** Returns these driver properties, with those that the declared pooler calls for. */
@@ -77,30 +71,81 @@ public final class PoolerSupport {
 
   /** Returns the part that the pooler takes in a new connection, which is in auto-commit mode. */
   public SessionInterceptor admit(Connection connection) throws SQLException {
-    if (sharesServerSessions()) {
-      DriverReflection driver = driverOf(connection);
-      if (driver == null) {
-        throw unsupported.refusal(
-            "only PostgreSQL's driver is supported behind such a pooler. Remove the setting.");
-      }
-      if (!ownPrepareThreshold) {
-        // Named statements would collide in the server sessions, unless the pooler tracks them.
-        driver.call("setPrepareThreshold", 0);
-      }
-      return new TransactionModeInterceptor(this, connection, driver);
-    }
-    if (mode == Pooler.SESSION) {
+    UnsupportedSql found = find(connection);
+    if (!shares(found.mode)) {
       return SessionInterceptor.NONE;
     }
-    if (found.get() == null) {
-      boolean proxied = isProxied(connection);
-      if (found.compareAndSet(null, proxied) && proxied) {
-        LOG.warn(
-            "Pool \"{}\" reaches its database through a pooler, but the setting pooler is NONE. Set it to the pooler's mode: SESSION, TRANSACTION or STATEMENT. In the last two, prepared statements collide and session state passes between clients until you do.",
-            poolName);
-      }
+    DriverReflection driver = driverOf(connection);
+    if (driver == null) {
+      throw found.refusal(
+          "only PostgreSQL's driver is supported behind such a pooler, and no wrapper that hides it.");
     }
-    return Boolean.TRUE.equals(found.get()) ? UNDECLARED : SessionInterceptor.NONE;
+    if (!connector.isSet("prepareThreshold")) {
+      // Named statements would collide in the server sessions, unless the pooler tracks them.
+      driver.call("setPrepareThreshold", 0);
+    }
+    return new TransactionModeInterceptor(this, found, connection, driver);
+  }
+
+  /** Refuses a pooler that was declared to keep sessions, and does not. */
+  public void requireOwnSession(Connection connection) throws SQLException {
+    if (settings.pooler() == Pooler.SESSION && shares(find(connection).mode)) {
+      throw find(connection)
+          .refusal(
+              "fleetBudget cannot work, since it needs session locks. Remove fleetName and fleetBudget, and cap the server connections in the pooler.");
+    }
+  }
+
+  private UnsupportedSql find(Connection connection) throws SQLException {
+    UnsupportedSql known = rules;
+    if (known != null) {
+      return known;
+    }
+    finding.lock();
+    try {
+      known = rules;
+      if (known == null) {
+        known = rulesFor(modeOf(connection));
+        rules = known;
+      }
+      return known;
+    } finally {
+      finding.unlock();
+    }
+  }
+
+  private Pooler modeOf(Connection connection) throws SQLException {
+    boolean proxied = isProxied(connection);
+    boolean hidden = isPostgres(connection) && driverOf(connection) == null;
+    if (!proxied && !hidden) {
+      return settings.pooler();
+    }
+    Pooler found = new ModeProbe(connection, connector, clock).find();
+    if (found == null) {
+      assumed = proxied && settings.pooler() == Pooler.NONE;
+      return assumed ? Pooler.TRANSACTION : settings.pooler();
+    }
+    return proxied || shares(found) ? found : settings.pooler();
+  }
+
+  private Pooler mode() {
+    UnsupportedSql known = rules;
+    return known == null ? settings.pooler() : known.mode;
+  }
+
+  public boolean differsFromSetting() {
+    return mode() != settings.pooler();
+  }
+
+  /** Says what stands in the path, for the line at the start; empty if nothing does. */
+  public String describe() {
+    if (!differsFromSetting()) {
+      return mode() == Pooler.NONE ? "" : "It goes through a pooler in " + mode() + " mode.";
+    }
+    return assumed
+        ? "It goes through a pooler that refused a second connection, so it assumes pooler=TRANSACTION. Set pooler to the real mode."
+        : "It goes through a pooler, and has found its mode to be pooler=%s, although the setting is %s. Set that, to spare the look."
+            .formatted(mode(), settings.pooler());
   }
 
   /**
@@ -112,9 +157,8 @@ public final class PoolerSupport {
     if (driver == null) {
       return false;
     }
-    try (Statement statement = connection.createStatement();
-        ResultSet row = statement.executeQuery("SELECT pg_backend_pid()")) {
-      return row.next() && !Long.toString(row.getLong(1)).equals("" + driver.call("getBackendPID"));
+    try {
+      return !Long.toString(ModeProbe.pid(connection)).equals("" + driver.call("getBackendPID"));
     } catch (SQLException e) {
       if (connection.isClosed()) {
         throw e;
@@ -125,11 +169,19 @@ public final class PoolerSupport {
 
   private static @Nullable DriverReflection driverOf(Connection connection) {
     try {
-      return "PostgreSQL".equals(connection.getMetaData().getDatabaseProductName())
+      return isPostgres(connection)
           ? DriverReflection.unwrap(connection, "org.postgresql.PGConnection")
           : null;
     } catch (SQLException | RuntimeException anotherDriver) {
       return null;
+    }
+  }
+
+  private static boolean isPostgres(Connection connection) {
+    try {
+      return "PostgreSQL".equals(connection.getMetaData().getDatabaseProductName());
+    } catch (SQLException | RuntimeException noMetadata) {
+      return false;
     }
   }
 
@@ -138,9 +190,7 @@ public final class PoolerSupport {
    * engine still tells it from a dead one: it gives up on a check that a later open overtakes.
    */
   public Duration checkTimeout(Duration configured) {
-    return sharesServerSessions()
-        ? Collections.max(List.of(configured, LONGEST_QUEUE))
-        : configured;
+    return shares(mode()) ? Collections.max(List.of(configured, LONGEST_QUEUE)) : configured;
   }
 
   /** Notes that a connection was lost, so that the others are validated on the server. */
@@ -152,7 +202,7 @@ public final class PoolerSupport {
     return suspectedAt;
   }
 
-  private boolean sharesServerSessions() {
+  private static boolean shares(Pooler mode) {
     return mode == Pooler.TRANSACTION || mode == Pooler.STATEMENT;
   }
 }

@@ -1,7 +1,11 @@
 package dev.cistern.jdbc.internal.pgbouncer;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.cistern.jdbc.Pooler;
+import dev.cistern.jdbc.internal.dialect.Dialect;
+import dev.cistern.jdbc.internal.dialect.PostgresReset;
 import dev.cistern.jdbc.internal.driver.DriverReflection;
 import dev.cistern.jdbc.internal.session.CallKind;
 import dev.cistern.jdbc.internal.session.SessionHealth;
@@ -34,20 +38,27 @@ final class TransactionModeInterceptor implements SessionInterceptor {
           "timezone");
 
   private final PoolerSupport path;
+  private final UnsupportedSql unsupported;
+  private @Nullable TransactionEnd end;
   private final Connection connection;
   private final DriverReflection driver;
   private final MethodHandle transactionState;
   private final SetterEmulation state;
   private long heardAt;
 
-  TransactionModeInterceptor(PoolerSupport path, Connection connection, DriverReflection driver)
+  TransactionModeInterceptor(
+      PoolerSupport path,
+      UnsupportedSql unsupported,
+      Connection connection,
+      DriverReflection driver)
       throws SQLException {
+    this.unsupported = unsupported;
     this.path = path;
     this.heardAt = path.clock.nanoTime();
     this.connection = connection;
     this.driver = driver;
     this.transactionState = driver.method("getTransactionState");
-    this.state = new SetterEmulation(path.unsupported, connection, this::inTransaction);
+    this.state = new SetterEmulation(unsupported, connection, this::inTransaction);
   }
 
   @Override
@@ -61,77 +72,118 @@ final class TransactionModeInterceptor implements SessionInterceptor {
   }
 
   @Override
-  public <R extends @Nullable Object> R call(
-      SessionHealth health, CallKind kind, SqlEffects sql, SqlCall<R> body) throws SQLException {
-    boolean statement = kind == CallKind.STATEMENT || kind == CallKind.BATCH;
-    if (statement) {
-      path.unsupported.check(sql);
-      if (!sql.isClean()
-          && !Collections.disjoint(sql.names(SessionChange.SETTING), FOLLOW_THE_CLIENT)) {
-        health.replaceOnReturn();
-      }
-    }
-    String isolation = state.isolation();
-    R result;
-    if (isolation == null || inTransaction()) {
-      result = body.call();
-    } else if (!connection.getAutoCommit()) {
-      // Any of these may be the call with which the driver begins the transaction.
-      if (statement || kind == CallKind.READ || kind == CallKind.WRITE) {
-        execute("SET TRANSACTION ISOLATION LEVEL " + isolation);
-      }
-      result = body.call();
-    } else {
-      result = statement ? inAutoCommit(isolation, kind, sql, body) : body.call();
-    }
-    if (statement) {
-      heardAt = path.clock.nanoTime();
-    }
-    return result;
+  public boolean allowsTransactions() {
+    return unsupported.mode != Pooler.STATEMENT;
   }
 
-  /** Gives a statement that would commit by itself a transaction at the borrower's level. */
+  @Override
+  public void adjust(Dialect dialect) throws SQLException {
+    // What the session has by now is from the pooler: its connect_query, and the client's settings.
+    end = new TransactionEnd(dialect, new PostgresReset(connection, Dialect.Setup.NONE));
+    dialect.shareSession(end::rollback);
+  }
+
+  @Override
+  public <R extends @Nullable Object> R call(
+      SessionHealth health, CallKind kind, SqlEffects sql, SqlCall<R> body) throws SQLException {
+    TransactionEnd ending = requireNonNull(end);
+    boolean statement = sql.runsStatement();
+    boolean open = inTransaction();
+    boolean manual = open || !connection.getAutoCommit();
+    boolean undo = statement && admit(health, sql, manual || sql.begins(), ending);
+    if (kind == CallKind.COMMIT || sql.onlyCommits()) {
+      ending.commit();
+    } else if (sql.onlyRollsBackAll()) {
+      ending.rollback();
+    }
+    String isolation = open ? null : state.isolation();
+    try {
+      if (!manual && statement && (undo || isolation != null)) {
+        return inAutoCommit(isolation, undo, kind, sql, body);
+      }
+      // Any of these may be the call with which the driver begins the transaction.
+      if (manual && isolation != null && (statement || kind == CallKind.READ)) {
+        execute("SET TRANSACTION ISOLATION LEVEL " + isolation);
+      }
+      return body.call();
+    } finally {
+      if (undo && inTransaction()) {
+        ending.note(sql);
+      }
+      if (statement) {
+        heardAt = path.clock.nanoTime();
+      }
+    }
+  }
+
+  /** Refuses what could not be undone, and returns whether the end of the transaction has to. */
+  private boolean admit(
+      SessionHealth health, SqlEffects sql, boolean inTransaction, TransactionEnd ending)
+      throws SQLException {
+    boolean ends = sql.commits() || sql.rollsBack();
+    boolean undo = unsupported.check(sql, inTransaction && (!ends || sql.isClean()));
+    SqlEffects changes = undo ? sql : ending.changes();
+    if (changes != null && ends && !sql.onlyCommits() && !sql.onlyRollsBackAll()) {
+      throw unsupported.cannotUndo(
+          changes,
+          "this SQL ends the transaction among other things, and not by a COMMIT of its own");
+    }
+    if (undo && !allowsTransactions()) {
+      throw unsupported.cannotUndo(sql, "that takes a transaction");
+    }
+    if (!undo
+        && !sql.isClean()
+        && !Collections.disjoint(sql.names(SessionChange.SETTING), FOLLOW_THE_CLIENT)) {
+      health.replaceOnReturn();
+    }
+    return undo;
+  }
+
+  /** Gives a statement that would commit by itself a transaction: for its level, or to undo it. */
   private <R extends @Nullable Object> R inAutoCommit(
-      String isolation, CallKind kind, SqlEffects sql, SqlCall<R> body) throws SQLException {
-    if (sql.controlsTransaction() && !sql.begins()) {
+      @Nullable String isolation, boolean undo, CallKind kind, SqlEffects sql, SqlCall<R> body)
+      throws SQLException {
+    if (sql.controlsTransaction() && (isolation == null || !sql.begins())) {
       return body.call();
     }
-    execute("BEGIN ISOLATION LEVEL " + isolation);
+    execute(isolation == null ? "BEGIN" : "BEGIN ISOLATION LEVEL " + isolation);
     if (sql.begins()) {
       return body.call(); // The borrower's BEGIN joins this one, and may ask for another level.
+    }
+    TransactionEnd ending = requireNonNull(end);
+    if (undo) {
+      ending.note(sql);
     }
     R result;
     try {
       result = body.call();
     } catch (SQLException | RuntimeException e) {
-      rollBackAfter(e);
-      if (kind == CallKind.STATEMENT && refusesTransactions(e)) {
+      ending.rollBackAfter(e);
+      // VACUUM refuses a transaction, and so does a procedure that commits. Nothing has taken
+      // effect.
+      String refusal =
+          kind == CallKind.STATEMENT && e instanceof SQLException failure
+              ? failure.getSQLState()
+              : null;
+      if (undo && "2D000".equals(refusal)) {
+        throw unsupported.cannotUndo(sql, "the routine commits by itself");
+      }
+      if ("25001".equals(refusal) || "2D000".equals(refusal)) {
         return body.call();
       }
       throw e;
     }
-    execute("COMMIT");
-    return result;
-  }
-
-  /** As VACUUM does, and a procedure that commits. Nothing of it has taken effect. */
-  private static boolean refusesTransactions(Exception failure) {
-    return failure instanceof SQLException e
-        && ("25001".equals(e.getSQLState()) || "2D000".equals(e.getSQLState()));
-  }
-
-  private void rollBackAfter(Exception failure) throws SQLException {
-    try {
-      execute("ROLLBACK");
-    } catch (SQLException e) {
-      failure.addSuppressed(e);
-      connection.close();
+    if (undo) {
+      ending.commit();
+    } else {
+      execute("COMMIT");
     }
+    return result;
   }
 
   @Override
   public SQLException explain(SQLException error) {
-    return PoolerErrors.ofStatement(error, path.mode);
+    return PoolerErrors.ofStatement(error);
   }
 
   /**

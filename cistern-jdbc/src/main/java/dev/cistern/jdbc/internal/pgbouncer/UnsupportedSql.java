@@ -7,9 +7,11 @@ import dev.cistern.jdbc.Pooler;
 import dev.cistern.jdbc.SessionReset;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import dev.cistern.jdbc.internal.driver.DriverConnector;
+import dev.cistern.jdbc.internal.sql.Routines;
 import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlClassifier;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
+import dev.cistern.jdbc.internal.sql.SqlHint;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
@@ -33,16 +35,20 @@ final class UnsupportedSql {
           SessionChange.SESSION_LOCK, "use pg_advisory_xact_lock in a transaction",
           SessionChange.LISTEN, "listen on a direct URL",
           SessionChange.HELD_CURSOR, "declare it without WITH HOLD, and read it in its transaction",
-          SessionChange.PREPARE, "use a PreparedStatement");
+          SessionChange.PREPARE, "use a PreparedStatement",
+          SessionChange.ROUTINE, "call it in a transaction",
+          SessionChange.PERMANENT, "use a direct URL");
 
   private final String poolName;
   final Pooler mode;
   private final boolean strict;
+  private final boolean protects;
   private final Set<String> sites = ConcurrentHashMap.newKeySet();
 
-  UnsupportedSql(DataSourceConfig settings) {
+  UnsupportedSql(DataSourceConfig settings, Pooler mode) {
+    this.protects = settings.sessionReset() != SessionReset.NEVER;
     this.poolName = settings.poolName();
-    this.mode = settings.pooler();
+    this.mode = mode;
     this.strict = settings.strictPooler();
   }
 
@@ -56,7 +62,7 @@ final class UnsupportedSql {
     checkOwnSql("connectionTestQuery", settings.connectionTestQuery());
     if (settings.sessionReset() == SessionReset.ALWAYS) {
       throw refusal(
-          "sessionReset=ALWAYS cannot work, since a reset may reach another server session than the borrower did. Remove it, and set strictPooler, or server_reset_query_always in PgBouncer.");
+          "sessionReset=ALWAYS cannot work, since a reset may reach another server session than the borrower did. Remove it: a change is undone at the end of its transaction.");
     }
     if ("always".equalsIgnoreCase(connector.property("readOnlyMode"))) {
       throw refusal(
@@ -69,7 +75,9 @@ final class UnsupportedSql {
 
   private void checkOwnSql(String setting, @Nullable String sql) throws SQLException {
     SqlEffects effects =
-        sql == null ? SqlEffects.READ : SqlClassifier.of(SqlSyntax.POSTGRESQL).classify(sql);
+        sql == null
+            ? SqlEffects.READ
+            : Routines.ABSENT.judge(SqlClassifier.of(SqlSyntax.POSTGRESQL).classify(sql));
     if (!effects.isClean()) {
       throw refusal(
           "%s would change a server session that other clients share: %s. Remove it, and make settings the role's default: ALTER ROLE ... SET ..."
@@ -77,26 +85,59 @@ final class UnsupportedSql {
     }
   }
 
-  /** Warns of a borrower's SQL that cannot work, once for each call site; or refuses it. */
-  void check(SqlEffects sql) throws SQLException {
+  /**
+   * Refuses a borrower's SQL that would leave something in the server session.
+   *
+   * @param inTransaction whether it runs in a transaction that stays open after it
+   * @return whether the end of its transaction has to undo it
+   */
+  boolean check(SqlEffects sql, boolean inTransaction) throws SQLException {
     if (mode == Pooler.STATEMENT && sql.begins()) {
       throw noTransactions("BEGIN");
     }
-    if (sql.isClean() || sql.changes().stream().noneMatch(ALTERNATIVES::containsKey)) {
-      return;
+    if (protects
+        && !inTransaction
+        && sql.has(SqlHint.READS_ID)
+        && !sql.mayWrite()
+        && !sql.has(SqlHint.DRAWS_ID)) {
+      throw refusal(
+          "lastval and currval outside a transaction would read another client's id. Instead, use RETURNING or getGeneratedKeys.");
     }
-    String site = CallSites.caller().map(String::valueOf).orElse("an unknown place");
-    if (strict) {
-      throw refusal(describe(sql, site) + " It was not sent, because strictPooler is on.");
+    if (sql.isClean()) {
+      return false;
     }
-    // Behind a framework, one site runs many statements.
-    if (sites.size() < MAX_SITES && sites.add(site + sql.changes())) {
-      LOG.warn("{}{} Set strictPooler to refuse such SQL.", prefix(), describe(sql, site));
+    if (sql.changes().stream().anyMatch(ALTERNATIVES::containsKey)) {
+      String site = CallSites.caller().map(String::valueOf).orElse("an unknown place");
+      if (strict) {
+        throw refusal(describe(sql, site) + " It was not sent, because strictPooler is on.");
+      }
+      if (protects && (!inTransaction || sql.has(SessionChange.PERMANENT))) {
+        throw refusal(describe(sql, site) + " It was not sent.");
+      }
+      // Behind a framework, one site runs many statements.
+      if (sites.size() < MAX_SITES && sites.add(site + sql.changes())) {
+        LOG.warn(
+            "{}{}",
+            prefix(),
+            protects
+                ? "what the SQL at %s changes in its session is undone when its transaction ends: %s."
+                    .formatted(site, sql)
+                : describe(sql, site));
+      }
+      return protects;
     }
+    return protects && (sql.has(SessionChange.INDIRECT) || sql.has(SessionChange.OPAQUE));
+  }
+
+  /** Explains why SQL that may change the session is not run. */
+  SQLException cannotUndo(SqlEffects changes, String because) {
+    return refusal(
+        "%s cannot be undone, because %s. Instead, use a direct URL; or set sessionReset=NEVER if it does no harm to other clients."
+            .formatted(changes, because));
   }
 
   private static String describe(SqlEffects sql, String site) {
-    return "the SQL at %s leaves %s in a server session, where this client may not find it again and others will. Instead, %s. Give migrations a direct URL."
+    return "the SQL at %s would leave %s in a server session, where this client may not find it again and others will. Instead, %s. Give migrations a direct URL."
         .formatted(
             site,
             sql,

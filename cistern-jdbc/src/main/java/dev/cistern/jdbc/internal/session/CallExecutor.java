@@ -2,8 +2,8 @@ package dev.cistern.jdbc.internal.session;
 
 import dev.cistern.Deadline;
 import dev.cistern.jdbc.internal.dialect.Dialect;
+import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
-import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
@@ -27,6 +27,7 @@ public final class CallExecutor {
   private final WatchdogTimer timer;
   private final FailureClassifier failures;
   private final SessionInterceptor interceptor;
+  private final StatementObserver observer;
   private final boolean remembersStatement;
   private final boolean intercepted;
   private @Nullable Statement running;
@@ -38,7 +39,9 @@ public final class CallExecutor {
       TransactionState transaction,
       WatchdogTimer timer,
       FailureClassifier failures,
-      SessionInterceptor interceptor) {
+      SessionInterceptor interceptor,
+      StatementObserver observer) {
+    this.observer = observer;
     this.dialect = dialect;
     this.owner = owner;
     this.health = health;
@@ -48,7 +51,7 @@ public final class CallExecutor {
     this.interceptor = interceptor;
     this.intercepted = interceptor.sharesServerSession();
     // Elsewhere a cancel needs no statement, or abort is all that can be relied on.
-    this.remembersStatement = dialect.syntax() != SqlSyntax.GENERIC && !dialect.canCancel(null);
+    this.remembersStatement = dialect.knowsDriver() && !dialect.canCancel(null);
   }
 
   /** Returns the statement to cancel if the connection is revoked during a call. */
@@ -57,8 +60,15 @@ public final class CallExecutor {
   }
 
   public <R extends @Nullable Object> R run(
-      CallKind kind, SqlEffects sql, @Nullable Statement statement, SqlCall<R> body)
+      CallKind kind, SqlEffects text, @Nullable Statement statement, SqlCall<R> body)
       throws SQLException {
+    if (intercepted && observer.wantsCheckBefore(text)) {
+      runGuarded(CallKind.FETCH, SqlEffects.READ, null, () -> observer.checkBefore(text));
+    }
+    SqlEffects sql = observer.judge(kind == CallKind.WRITE ? SqlEffects.WRITE : text);
+    if (transaction.mayHaveFailed() && kind.isWork) {
+      checkTransaction(kind, sql);
+    }
     if (timer.isTimed() || transaction.isDoomed() || intercepted || !isRoutine(kind, sql)) {
       return runGuarded(kind, sql, statement, body);
     }
@@ -66,7 +76,9 @@ public final class CallExecutor {
     before(writes, statement);
     R result;
     try {
+      observer.before(sql);
       result = body.call();
+      observer.succeeded(sql, result, statement);
     } catch (SQLException e) {
       throw failures.failed(kind, writes && !transaction.isManual(), running, e);
     } catch (RuntimeException | Error e) {
@@ -80,6 +92,48 @@ public final class CallExecutor {
       owner.committed();
     }
     return result;
+  }
+
+  /** After an error: asks what became of the transaction, and refuses to commit a part of it. */
+  private void checkTransaction(CallKind kind, SqlEffects sql) throws SQLException {
+    if (kind == CallKind.COMMIT || sql.commits() || sql.commitsImplicitly()) {
+      SQLException cause = transaction.failure();
+      boolean mayRecover = sql.usesSavepoint() || sql.rollsBack();
+      if ((!transaction.isDoomed() || transaction.isAborted())
+          && runGuarded(
+              CallKind.ROLLBACK,
+              SqlEffects.READ,
+              null,
+              () -> transaction.rollBackIfBroken(mayRecover))) {
+        throw failures.rolledBack(cause);
+      }
+    } else if (transaction.isInDoubt() && kind != CallKind.FETCH && !sql.onlyRollsBackAll()) {
+      runGuarded(
+          CallKind.STATE,
+          SqlEffects.READ,
+          null,
+          () -> {
+            transaction.settleDoubt();
+            return true;
+          });
+    }
+  }
+
+  private <R extends @Nullable Object> R observed(
+      CallKind kind, SqlEffects sql, @Nullable Statement statement, SqlCall<R> body)
+      throws SQLException {
+    if (!kind.isWork) {
+      return body.call();
+    }
+    observer.before(sql);
+    try {
+      R result = body.call();
+      observer.succeeded(sql, result, statement);
+      return result;
+    } catch (SQLException e) {
+      observer.failed(sql);
+      throw e;
+    }
   }
 
   private static boolean isRoutine(CallKind kind, SqlEffects sql) {
@@ -97,7 +151,7 @@ public final class CallExecutor {
       CallKind asked, SqlEffects sql, @Nullable Statement statement, SqlCall<R> body)
       throws SQLException {
     CallKind kind = sql.onlyRollsBack() ? CallKind.ROLLBACK : asked;
-    boolean writes = kind == CallKind.WRITE || sql.mayWrite();
+    boolean writes = sql.mayWrite();
     boolean commits =
         kind == CallKind.COMMIT
             || sql.commits()
@@ -121,7 +175,7 @@ public final class CallExecutor {
       if (commits) {
         transaction.setCommitting(true);
       }
-      result = interceptor.call(health, kind, sql, body);
+      result = interceptor.call(health, kind, sql, () -> observed(kind, sql, statement, body));
       returned = true;
     } catch (SQLException e) {
       failure = e;
@@ -170,7 +224,11 @@ public final class CallExecutor {
 
   /** Leaves out SQL that may itself set the time to wait. */
   private static boolean mayWaitForLock(CallKind kind, SqlEffects sql) {
-    return kind.isWork && kind != CallKind.FETCH && sql.isClean();
+    return kind.isWork
+        && kind != CallKind.FETCH
+        && !sql.has(SessionChange.SETTING)
+        && !sql.has(SessionChange.PRAGMA)
+        && !sql.has(SessionChange.OPAQUE);
   }
 
   /** Ends a wait that no cancel ends just after the deadline, and returns the limit it had. */
@@ -210,6 +268,9 @@ public final class CallExecutor {
       transaction.ended();
     } else if (sql.movesTransaction()) {
       transaction.catchUp(sql);
+      if (sql.mayWrite() && !sql.commitsImplicitly()) {
+        transaction.writeSucceeded(); // The same text may have begun the transaction.
+      }
     }
   }
 }

@@ -6,11 +6,13 @@ import dev.cistern.jdbc.CommitOutcomeUnknownException;
 import dev.cistern.jdbc.EvictionRule;
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
+import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLNonTransientException;
 import java.sql.SQLTimeoutException;
+import java.sql.SQLTransactionRollbackException;
 import java.sql.Statement;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -106,9 +108,25 @@ public final class FailureClassifier {
       if (sql.commits() || sql.commitsImplicitly()) {
         owner.committed();
       }
+      catchUpAfterFailure(sql);
+    }
+    SQLException explained = failed(kind, durable, running, error);
+    if (kind == CallKind.COMMIT || sql.onlyCommits()) {
+      transaction.commitFailed();
+    }
+    return explained;
+  }
+
+  /**
+   * What the driver knows of the transaction is from before the error, so its writes still count.
+   */
+  private void catchUpAfterFailure(SqlEffects sql) throws SQLException {
+    if (sql.controlsTransaction() || sql.commitsImplicitly() || !transaction.isManual()) {
       transaction.catchUp(sql);
     }
-    return failed(kind, durable, running, error);
+    if (sql.commitsImplicitly() && dialect.syntax() == SqlSyntax.MYSQL) {
+      transaction.commitFailed(); // The server commits before it looks at the statement.
+    }
   }
 
   SQLException failed(
@@ -163,7 +181,8 @@ public final class FailureClassifier {
     } else if (fatal || !dialect.isHarmless(error)) {
       health.setSuspect(true);
     }
-    if (dialect.endsTransaction(error)) {
+    transaction.failed(error);
+    if (dialect.endsTransaction(error) || (fatal && !health.isLost())) {
       transaction.abort();
     } else if (dialect.fellOutOfTransaction(error)) {
       transaction.abort();
@@ -218,6 +237,14 @@ public final class FailureClassifier {
             ? " The connection was closed, which rolls back what is not committed."
             : " The call was cancelled." + (transaction.isDoomed() ? MUST_ROLL_BACK : "");
     return SqlErrors.timedOut(expiry("while " + kind.activity) + "." + outcome, cause);
+  }
+
+  SQLException rolledBack(@Nullable SQLException cause) {
+    return new SQLTransactionRollbackException(
+        owner.subject()
+            + ": the transaction was rolled back and nothing of it is stored, because the database gave it up after an error and the work went on. Let such an error end the transaction, or roll back to a savepoint.",
+        "40000",
+        cause);
   }
 
   SQLException doomed() {

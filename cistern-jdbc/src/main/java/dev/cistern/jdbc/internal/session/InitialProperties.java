@@ -3,7 +3,6 @@ package dev.cistern.jdbc.internal.session;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import dev.cistern.jdbc.internal.dialect.ConnectionProperty;
 import dev.cistern.jdbc.internal.dialect.Dialect;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.util.EnumMap;
@@ -27,13 +26,18 @@ final class InitialProperties {
   final boolean autoCommit;
 
   /** Reads every property now, since a borrower who unwraps can change any of them unseen. */
-  InitialProperties(Connection connection, Dialect dialect, DataSourceConfig settings) {
+  InitialProperties(
+      Dialect dialect, DataSourceConfig settings, Map<ConnectionProperty, Object> known) {
+    values.putAll(known);
     this.dialect = dialect;
     this.autoCommit = settings.autoCommit();
     this.configuredReadOnly = settings.readOnly();
     this.readOnly = configuredReadOnly;
     for (ConnectionProperty property : ConnectionProperty.values()) {
-      Quietly.attempt("read " + property, () -> values.put(property, property.get(connection)));
+      if (!known.containsKey(property)) {
+        Quietly.attempt(
+            "read " + property, () -> values.put(property, property.get(dialect.connection())));
+      }
     }
   }
 

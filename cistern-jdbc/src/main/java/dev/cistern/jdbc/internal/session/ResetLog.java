@@ -35,7 +35,7 @@ public final class ResetLog {
         && !CallSites.isMigrating()
         && sites.add(site)) {
       LOG.warn(
-          "{} reset a session on return, discarding what was done at {}: {}. To give every borrower that state, use connectionInitSql; to let it pass from one to the next, sessionReset=NEVER.",
+          "{} discarded on return what was done to a session at {}: {}. To give every borrower that state, use connectionInitSql; to let it pass from one to the next, sessionReset=NEVER.",
           subject,
           site,
           changes);
@@ -45,7 +45,7 @@ public final class ResetLog {
   void kept(String subject, String site, String changes) {
     if (warnedOfNoReset.compareAndSet(false, true)) {
       LOG.warn(
-          "{} cannot reset sessions on this database, so the next borrower may see what was done at {}: {}. With sessionReset=ALWAYS each used connection is replaced instead.",
+          "{} can neither reset nor replace the one connection to its in-memory database, so the next borrower may see what was done at {}: {}. Set sessionResetSql, or give the database a name.",
           subject,
           site,
           changes);

@@ -4,14 +4,16 @@ import dev.cistern.Action;
 import dev.cistern.jdbc.SessionReset;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import dev.cistern.jdbc.internal.dialect.Dialect;
+import dev.cistern.jdbc.internal.sql.Routines;
 import dev.cistern.jdbc.internal.sql.SqlClassifier;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
 import java.sql.SQLTransientConnectionException;
 import java.sql.Statement;
 import java.time.Duration;
-import java.util.Optional;
+import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +30,14 @@ import org.slf4j.LoggerFactory;
 public final class Session {
   private static final Logger LOG = LoggerFactory.getLogger(Session.class);
   private static final int LONGEST_REMEMBERED_SQL = 16_384;
+
+  /** What a loan leaves. */
+  public enum Outcome {
+    READY,
+    /** {@link #finishCleanUp} has work to do, for which the borrower need not wait. */
+    UNFINISHED,
+    UNFIT
+  }
 
   private record Classified(String sql, SqlEffects effects) {}
 
@@ -47,6 +57,12 @@ public final class Session {
 
   private final SessionOwner owner;
   private final SqlClassifier classifier;
+  private final SessionCatalog catalog;
+  private final SessionResetter resetter;
+  private final LastResults results;
+  private final boolean resets;
+  private final boolean alwaysResets;
+  private boolean checkDue;
   private final boolean requestBoundaries;
   private Classified last = new Classified("", SqlEffects.READ);
   private volatile @Nullable Action<SQLException> closeLeftovers;
@@ -62,40 +78,101 @@ public final class Session {
     interceptor.adjust(dialect);
     classifier = SqlClassifier.of(dialect.syntax());
     requestBoundaries = settings.requestBoundaries();
-    health =
-        new SessionHealth(
-            connection, dialect, owner.scheduler(), orElse(dialect::isWritable, true));
-    idleLimit =
-        orElse(dialect::idleLimit, Optional.<Duration>empty()).orElse(DataSourceConfig.NO_LIMIT);
+    boolean protects = settings.sessionReset() != SessionReset.NEVER;
     boolean shared = interceptor.sharesServerSession();
-    boolean resettable =
-        !shared
-            && orElse(
-                () -> dialect.record(settings.connectionInitSql(), settings.autoCommit()), false);
-    SessionReset policy = shared ? SessionReset.NEVER : settings.sessionReset();
+    resets = protects && !shared;
+    alwaysResets = settings.sessionReset() == SessionReset.ALWAYS;
+    catalog = new SessionCatalog(dialect, owner.catalog(), protects);
+    Dialect.Facts facts = facts();
+    health = new SessionHealth(connection, dialect, owner.scheduler(), facts.writable());
+    idleLimit = facts.idleLimit().orElse(DataSourceConfig.NO_LIMIT);
+    resetter =
+        new SessionResetter(dialect, settings, resets ? record(settings) : "it is not reset");
+    if (resets && !resetter.isBuiltIn()) {
+      prepareWithoutOwnReset();
+    }
+    results = new LastResults(dialect, owner.resultReaders());
     transaction = new TransactionState(connection, dialect);
     timer = new WatchdogTimer(health, dialect, owner);
-    cleaner = new SessionCleaner(dialect, owner, health, transaction, timer, policy, resettable);
+    InitialProperties initial =
+        new InitialProperties(dialect, settings, shared ? Map.of() : facts.properties());
+    cleaner =
+        new SessionCleaner(
+            dialect,
+            owner,
+            health,
+            transaction,
+            timer,
+            resets ? settings.sessionReset() : SessionReset.NEVER,
+            resetter,
+            initial);
     failures = new FailureClassifier(dialect, owner, health, transaction, cleaner, interceptor);
-    executor = new CallExecutor(dialect, owner, health, transaction, timer, failures, interceptor);
+    StatementObserver observer =
+        new StatementObserver(
+            dialect, catalog, results, cleaner, transaction, interceptor, protects);
+    executor =
+        new CallExecutor(
+            dialect, owner, health, transaction, timer, failures, interceptor, observer);
     if (!settings.autoCommit()) {
       transaction.setAutoCommit(false);
     }
     connection.clearWarnings();
   }
 
-  /** Asks what a server that only speaks the dialect's protocol may not be able to answer. */
-  private <R> R orElse(SqlCall<R> question, R otherwise) throws SQLException {
+  /** A server that only speaks the dialect's protocol may not be able to answer. */
+  private Dialect.Facts facts() throws SQLException {
     try {
-      return question.call();
+      return dialect.facts();
     } catch (SQLException e) {
-      if (dialect.isFatal(e) || connection.isClosed()) {
-        throw e;
-      }
-      LOG.debug(
-          "{}: the server does not answer as expected: {}", owner.subject(), SqlErrors.kindOf(e));
-      return otherwise;
+      LOG.debug("{}: the server does not answer as expected: {}", owner.subject(), harmless(e));
+      return Dialect.Facts.UNKNOWN;
     }
+  }
+
+  /** Returns why the dialect cannot reset this session, or null if it can. */
+  private @Nullable String record(DataSourceConfig settings) throws SQLException {
+    String initSql = settings.connectionInitSql();
+    Routines routines = catalog.routines();
+    SqlEffects effects = SqlEffects.READ;
+    if (initSql != null) {
+      effects = routines.judge(classifier.classify(initSql));
+      effects = catalog.knowsCalls(effects) ? effects : Routines.ABSENT.judge(effects);
+    }
+    try {
+      dialect.record(
+          new Dialect.Setup(initSql, effects, settings.autoCommit(), routines.mayChangeAtLogin()));
+      return null;
+    } catch (SQLFeatureNotSupportedException e) {
+      return e.getMessage();
+    } catch (SQLException e) {
+      return "the server does not show the session's state (" + harmless(e) + ")";
+    }
+  }
+
+  /** Describes an error, or throws it if it has cost the connection. */
+  private String harmless(SQLException error) throws SQLException {
+    if (dialect.isFatal(error) || connection.isClosed()) {
+      throw error;
+    }
+    return SqlErrors.kindOf(error);
+  }
+
+  private void prepareWithoutOwnReset() throws SQLException {
+    if (resetter.exists()) {
+      catalog.suspectAllSql();
+    } else if (catalog.isIncomplete() && owner.hasOpened()) {
+      // Until it is read every used connection is replaced, so none comes back to read it.
+      catalog.check(SqlEffects.READ);
+    }
+  }
+
+  /** Returns why its dialect cannot reset it; null if it can. */
+  public @Nullable String resetObstacle() {
+    return resetter.obstacle();
+  }
+
+  public boolean hasCatalog() {
+    return catalog.exists();
   }
 
   /** Starts a loan. */
@@ -139,37 +216,112 @@ public final class Session {
   }
 
   /**
-   * Makes the connection fit for the next borrower, after a loan has ended with no call running.
+   * Ends a loan on the borrower's thread, with no call running: rolls back, and restores what takes
+   * no reset.
    *
    * @param used whether the borrower called the driver at all
    * @param closeChildren closes what the borrower left open; null if there is nothing
-   * @return whether it may be lent again
    */
-  public boolean cleanUp(boolean used, @Nullable Action<SQLException> closeChildren)
+  public Outcome cleanUp(boolean used, @Nullable Action<SQLException> closeChildren)
       throws SQLException {
     if (health.isUnfit()) {
-      return false;
+      return Outcome.UNFIT;
     }
     if (used) {
+      results.loanEnded();
+      if (alwaysResets) {
+        cleaner.forceReset();
+      }
+      noteStaleness();
       if (closeChildren != null || cleaner.hasWork()) {
         if (cleaner.isUnfit()) {
-          return false;
+          return Outcome.UNFIT;
         }
-        timer.bounded(
-            () -> {
-              if (closeChildren != null) {
-                closeChildren.run();
-              }
-              cleaner.remove();
-            });
+        timer.bounded(() -> undo(closeChildren));
       }
-      connection.clearWarnings();
       timer.clear();
+      catalog.endDefining();
+      checkDue = catalog.wantsCheck();
+      if (checkDue || cleaner.needsReset()) {
+        return health.isUnfit() ? Outcome.UNFIT : Outcome.UNFINISHED;
+      }
+      tidy();
     }
+    return endRequest() ? Outcome.READY : Outcome.UNFIT;
+  }
+
+  private void undo(@Nullable Action<SQLException> closeChildren) throws SQLException {
+    if (closeChildren != null) {
+      closeChildren.run();
+    }
+    if (cleaner.needsReset()) {
+      cleaner.endTransaction();
+    } else {
+      cleaner.remove();
+    }
+  }
+
+  /** Resets the session and checks the catalogue, and returns whether it may be lent again. */
+  public boolean finishCleanUp() {
+    try {
+      boolean fit = resetIfNeeded();
+      if (fit && checkDue) {
+        checkDue = false;
+        // The reset comes first, so that the catalogue is read in the pool's own role.
+        if (!catalog.check(SqlEffects.READ) && catalog.hasRunSql()) {
+          cleaner.forceReset();
+        }
+        fit = resetIfNeeded();
+      }
+      tidy();
+      return fit && endRequest();
+    } catch (SQLException | RuntimeException e) {
+      cleanUpFailed(e);
+      return false;
+    }
+  }
+
+  private boolean resetIfNeeded() throws SQLException {
+    noteStaleness();
+    if (!cleaner.needsReset()) {
+      return true;
+    }
+    if (health.isUnfit() || cleaner.isUnfit()) {
+      return false;
+    }
+    dialect.afterTransaction(true);
+    cleaner.remove();
+    catalog.wasReset();
+    if (!dialect.knowsDriver()) {
+      results.cleared();
+    }
+    return true;
+  }
+
+  /** Returns whether what the pool has learnt since makes its earlier SQL a change. */
+  private boolean isStale() {
+    return resets && (catalog.isStale() || results.needsReset());
+  }
+
+  private void noteStaleness() {
+    if (isStale()) {
+      cleaner.forceReset();
+      if (results.needsReset() && dialect.knowsDriver()) {
+        health.replaceOnReturn(); // Its reset keeps the ids.
+      }
+    }
+  }
+
+  private void tidy() throws SQLException {
+    dialect.afterTransaction(true);
+    connection.clearWarnings();
+  }
+
+  private boolean endRequest() {
     if (requestBoundaries) {
       Quietly.attempt("end a request", connection::endRequest);
     }
-    return !health.isLost();
+    return !health.isUnfit();
   }
 
   /** Takes note of what {@link #cleanUp} threw. */
@@ -185,11 +337,11 @@ public final class Session {
 
   /** Returns whether it has to be validated before it is lent. */
   public boolean isSuspect() {
-    return health.isSuspect() || dialect.hasUnreadInput();
+    return health.isSuspect() || isStale() || dialect.hasUnreadInput();
   }
 
   public boolean validate() throws SQLException {
-    boolean valid = interceptor.validateLocally() || answers();
+    boolean valid = isStale() ? resetIfNeeded() : interceptor.validateLocally() || answers();
     if (valid) {
       health.setSuspect(false);
     }
@@ -236,6 +388,7 @@ public final class Session {
   /** Ends what is still running and rolls back, so that the connection can be closed. */
   public void stop() {
     timer.clear();
+    catalog.endDefining();
     if (gate.isBusy() && !health.isLost()) {
       health.lose(); // First, so that what returns because of the cancel is not taken for a result.
       if (!transaction.isCommitting()) {
@@ -296,5 +449,6 @@ public final class Session {
     }
     cleaner.forceReset();
     cleaner.remove();
+    catalog.wasReset();
   }
 }

@@ -25,7 +25,7 @@ public final class SessionCleaner {
   private final WatchdogTimer timer;
   private final InitialProperties initial;
   private final SessionReset policy;
-  private final boolean resettable;
+  private final SessionResetter resetter;
 
   /** Whether there is anything to undo; the one field that an ordinary return reads. */
   private boolean present;
@@ -43,17 +43,17 @@ public final class SessionCleaner {
       TransactionState transaction,
       WatchdogTimer timer,
       SessionReset policy,
-      boolean resettable) {
+      SessionResetter resetter,
+      InitialProperties initial) {
     this.connection = dialect.connection();
     this.dialect = dialect;
     this.owner = owner;
     this.health = health;
     this.transaction = transaction;
     this.timer = timer;
-    this.initial = new InitialProperties(connection, dialect, owner.settings());
+    this.initial = initial;
     this.policy = policy;
-    this.resettable = resettable;
-    this.present = policy == SessionReset.ALWAYS;
+    this.resetter = resetter;
   }
 
   boolean hasWork() throws SQLException {
@@ -64,7 +64,7 @@ public final class SessionCleaner {
   void noted(SqlEffects effects) {
     present = true;
     sql = sql.merge(effects);
-    if (site == null && !effects.isClean() && policy != SessionReset.NEVER) {
+    if (site == null && effects.hasDefiniteChange() && policy != SessionReset.NEVER) {
       site = CallSites.caller().map(String::valueOf).orElse("an unknown place");
     }
   }
@@ -73,7 +73,7 @@ public final class SessionCleaner {
   public void markUnwrapped() {
     unwrapped = true;
     noted(SqlEffects.OPAQUE);
-    transaction.working(true);
+    transaction.workingUnseen();
     if (!transaction.isManual()) {
       owner.committed();
     }
@@ -103,6 +103,8 @@ public final class SessionCleaner {
       throw e;
     }
     initial.changed(property, value);
+    dialect.follow();
+    dialect.afterSetter(property);
     present = wasPresent || initial.hasChanges();
   }
 
@@ -138,18 +140,39 @@ public final class SessionCleaner {
     }
   }
 
+  boolean needsReset() {
+    return policy != SessionReset.NEVER && (statementState || !sql.isClean());
+  }
+
   /** Returns whether there is no point in cleaning up, because the connection has to go. */
-  boolean isUnfit() {
-    return (unwrapped && dialect.isMidExchange()) || (policy == SessionReset.ALWAYS && !resettable);
+  boolean isUnfit() throws SQLException {
+    dialect.follow();
+    if (unwrapped && dialect.isMidExchange()) {
+      return true;
+    }
+    boolean replace =
+        needsReset()
+            && !resetter.canUndo(sql)
+            && dialect.storage() != Dialect.Storage.PRIVATE_MEMORY;
+    if (replace) {
+      report(true);
+    }
+    return replace;
+  }
+
+  /** Frees what an open transaction holds, before a reset that comes later. */
+  void endTransaction() throws SQLException {
+    if (mayBeInTransaction()) {
+      dialect.rollback();
+      transaction.ended();
+    }
   }
 
   /** Rolls back, resets the session if need be, and restores what JDBC's setters changed. */
   void remove() throws SQLException {
-    boolean dirty = !sql.isClean() || statementState;
-    boolean reset =
-        resettable && (policy == SessionReset.ALWAYS || (dirty && policy == SessionReset.AUTO));
+    boolean reset = needsReset() && resetter.exists();
     report(reset);
-    if (!(reset && dialect.resetEndsTransaction())) {
+    if (!(reset && resetter.isBuiltIn() && dialect.resetEndsTransaction())) {
       if (mayBeInTransaction()) {
         dialect.rollback();
       }
@@ -159,10 +182,14 @@ public final class SessionCleaner {
       }
     }
     if (reset) {
-      dialect.reset(policy == SessionReset.ALWAYS ? sql.merge(SqlEffects.OPAQUE) : sql);
+      boolean builtIn = resetter.isBuiltIn();
+      resetter.reset(
+          statementState ? sql.merge(SqlEffects.OPAQUE) : sql,
+          () -> initial.restore(unwrapped || !builtIn, builtIn));
       owner.resets().counted();
+    } else {
+      initial.restore(unwrapped, false);
     }
-    initial.restore(unwrapped, reset);
     if (refusedWrite) {
       checkRole();
     }
@@ -173,7 +200,7 @@ public final class SessionCleaner {
     statementState = false;
     refusedWrite = false;
     unwrapped = false;
-    present = policy == SessionReset.ALWAYS;
+    present = false;
   }
 
   private boolean mayBeInTransaction() throws SQLException {
@@ -193,19 +220,17 @@ public final class SessionCleaner {
     }
   }
 
-  private void report(boolean reset) {
-    if (site != null) {
-      String changes = unwrapped ? "anything done through unwrap" : sql.toString();
-      if (reset) {
-        owner.resets().discarded(owner.subject(), site, changes);
-      } else {
-        owner.resets().kept(owner.subject(), site, changes);
-      }
+  private void report(boolean discarded) {
+    if (site != null && discarded) {
+      owner.resets().discarded(owner.subject(), site, sql.toString());
+    } else if (site != null) {
+      owner.resets().kept(owner.subject(), site, sql.toString());
     }
   }
 
   /** Has the next clean-up reset the session, which also clears any cancel that is left over. */
   void forceReset() {
     statementState = true;
+    present = true;
   }
 }

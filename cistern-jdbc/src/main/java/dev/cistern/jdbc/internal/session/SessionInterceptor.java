@@ -20,6 +20,11 @@ public interface SessionInterceptor {
     return false;
   }
 
+  /** Returns whether a statement can be given a transaction of its own. */
+  default boolean allowsTransactions() {
+    return true;
+  }
+
   /**
    * Runs a borrower's call. It gets all SQL that changes the session, and every other statement too
    * if {@link #sharesServerSession}.
@@ -40,5 +45,5 @@ public interface SessionInterceptor {
   }
 
   /** Adjusts the session's dialect, before it is used. */
-  default void adjust(Dialect dialect) {}
+  default void adjust(Dialect dialect) throws SQLException {}
 }

@@ -3,6 +3,7 @@ package dev.cistern.jdbc.internal.session;
 import dev.cistern.Deadline;
 import dev.cistern.internal.access.Deadlines;
 import dev.cistern.internal.util.Scheduler;
+import dev.cistern.jdbc.internal.catalog.Catalog;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
@@ -33,4 +34,11 @@ public interface SessionOwner {
   void committed();
 
   ResetLog resets();
+
+  /** Returns whether a session has been opened before. */
+  boolean hasOpened();
+
+  Catalog catalog();
+
+  LastResults.Readers resultReaders();
 }

@@ -5,6 +5,7 @@ import dev.cistern.jdbc.internal.sql.SqlEffects;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What is known of a session's transaction without asking the server. It errs towards "open", since
@@ -31,6 +32,19 @@ public final class TransactionState {
   /** Whether the database has rolled it back by itself. */
   private boolean aborted;
 
+  /** Whether a write has succeeded in it, and whether the database has undone one since. */
+  private boolean holdsWrite;
+
+  private boolean lostWrite;
+
+  /** Whether the borrower can reach the driver, so that errors may pass unseen. */
+  private boolean unseen;
+
+  private @Nullable SQLException failure;
+
+  /** Whether the server has yet to say what became of it after {@link #failure}. */
+  private boolean inDoubt;
+
   TransactionState(Connection connection, Dialect dialect) {
     this.connection = connection;
     this.dialect = dialect;
@@ -49,7 +63,7 @@ public final class TransactionState {
     return pending;
   }
 
-  boolean isAborted() {
+  public boolean isAborted() {
     return aborted;
   }
 
@@ -65,9 +79,80 @@ public final class TransactionState {
     return doomed;
   }
 
-  /** Returns whether the server has given it up, so that a commit would not cover all of it. */
-  public boolean hasFailed() throws SQLException {
-    return aborted || dialect.isTransactionFailed();
+  /** Has the commit fail if the database rolled back any of it, even before its first write. */
+  public void requireWhole() {
+    lostWrite |= aborted && holdsWrite;
+  }
+
+  /** Takes note of an error from any call. */
+  void failed(SQLException error) {
+    // PostgreSQL answers all that follows an error with 25P02.
+    if (manual && !aborted && !"25P02".equals(error.getSQLState())) {
+      failure = error;
+      inDoubt = holdsWrite || begunInSql;
+    }
+  }
+
+  /** Finds out whether it has survived an error, before more work hides that. */
+  void settleDoubt() throws SQLException {
+    if (inDoubt) {
+      boolean survived = dialect.survivedError();
+      inDoubt = false;
+      if (!survived) {
+        abort();
+      }
+    }
+  }
+
+  boolean isInDoubt() {
+    return inDoubt;
+  }
+
+  boolean mayHaveFailed() {
+    return failure != null || lostWrite || unseen;
+  }
+
+  @Nullable SQLException failure() {
+    return failure;
+  }
+
+  /**
+   * Returns whether a commit would leave out a write that has succeeded. If so, it rolls back.
+   *
+   * @param mayRecover whether the SQL that commits may first roll back to a savepoint
+   */
+  boolean rollBackIfBroken(boolean mayRecover) throws SQLException {
+    settleDoubt();
+    if (!lostWrite
+        && !mayRecover
+        && (failure != null || dialect.knowsDriver())
+        && dialect.isTransactionFailed()) {
+      lostWrite = holdsWrite;
+      wrote = false;
+    }
+    if (!lostWrite) {
+      return false;
+    }
+    dialect.rollback();
+    ended();
+    return true;
+  }
+
+  /** After a commit that threw, the borrower knows what has become of the writes. */
+  void commitFailed() {
+    holdsWrite = false;
+    lostWrite = false;
+    inDoubt = false;
+  }
+
+  void writeSucceeded() throws SQLException {
+    holdsWrite = manual && dialect.holdsWrites();
+  }
+
+  void workingUnseen() {
+    working(true);
+    unseen = true;
+    holdsWrite |= manual;
   }
 
   public boolean hasWritten() {
@@ -116,8 +201,15 @@ public final class TransactionState {
     }
   }
 
+  /** Notes that the database has rolled back. After BEGIN, it would commit each later statement. */
   void abort() {
     aborted = manual;
+    lostWrite |= holdsWrite;
+    holdsWrite = false;
+    inDoubt = false;
+    if (begunInSql) {
+      doom(false);
+    }
   }
 
   /** Allows only a rollback. {@code open} tells that a transaction is open despite auto-commit. */
@@ -128,11 +220,20 @@ public final class TransactionState {
     }
   }
 
-  void ended() throws SQLException {
+  private void forget() {
     pending = false;
     wrote = false;
     doomed = false;
     aborted = false;
+    holdsWrite = false;
+    lostWrite = false;
+    failure = null;
+    inDoubt = false;
+  }
+
+  void ended() throws SQLException {
+    forget();
+    dialect.afterTransaction(false);
     if (begunInSql) {
       begunInSql = false;
       manual = !dialect.autoCommits();
@@ -148,22 +249,21 @@ public final class TransactionState {
             ? dialect.inTransaction() || !autoCommit
             : sql.begins() || (manual && !ends);
     // More may follow the end in the same text, so only the driver's word clears "pending".
-    if (ends && (!open || sql.onlyRollsBack())) {
+    if (ends && (!open || sql.onlyRollsBack() || sql.onlyCommits())) {
       ended();
     }
     begunInSql = open && (begunInSql || autoCommit || sql.begins());
     manual = open || !autoCommit;
     working(sql.mayWrite());
     pending &= open || !autoCommit;
+    holdsWrite = holdsWrite && dialect.holdsWrites();
   }
 
   /** Starts afresh, after a clean-up that has left the connection in this mode. */
   void cleared(boolean autoCommit) {
     manual = !autoCommit;
-    pending = false;
-    wrote = false;
-    doomed = false;
-    aborted = false;
+    forget();
+    unseen = false;
     begunInSql = false;
   }
 }

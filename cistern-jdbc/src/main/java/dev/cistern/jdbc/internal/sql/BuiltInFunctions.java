@@ -4,8 +4,8 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * What is known of functions by their names. A built-in one that is missing here costs a needless
- * reset, and only when a statement does nothing but call it.
+ * What is known of functions by their names. A built-in one that is missing here costs one look at
+ * the catalogue, or a needless reset where there is no catalogue.
  */
 final class BuiltInFunctions {
   /** Keywords and types that may stand before a parenthesis. */
@@ -18,6 +18,8 @@ final class BuiltInFunctions {
           minus mod next not of offset on operator or over overlaps partition recursive regexp
           returning rlike rollup row rows sets similar some symmetric table then to top union unique
           use using variadic varying when where window within xor zone bernoulli system repeatable
+          conflict elseif enum fn oj option output references return set until while with
+          bigint mediumint smallint tinyint double text
           binary bit char datetime dec decimal float int integer nchar number numeric nvarchar
           time timestamp timestamptz varbinary varchar varchar2
           """);
@@ -111,6 +113,18 @@ final class BuiltInFunctions {
           total_changes typeof unicode unixepoch zeroblob
           """);
 
+  /** Of SQL Server, Oracle, DB2, Firebird and DuckDB. */
+  private static final Set<String> OTHERS =
+      Lexer.words(
+          """
+          add_months charindex checksum count_big datalength datefromparts datename datepart db_name
+          empty_blob empty_clob eomonth gen_id getdate getutcdate hashbytes identity_val_local
+          isnumeric len list months_between newid next_day nlssort object_id openjson patindex pivot
+          quotename replicate schema_name serverproperty stuff sys_context sys_guid sysdatetime
+          sysdatetimeoffset sysutcdatetime to_clob try_cast try_convert unpivot apply read_csv
+          read_parquet range
+          """);
+
   private static final Set<String> WRITING =
       Lexer.words(
           """
@@ -123,12 +137,18 @@ final class BuiltInFunctions {
   static boolean isBuiltIn(SqlSyntax syntax, String name) {
     return SYNTAX.contains(name)
         || COMMON.contains(name)
+        || sessionChange(syntax, name).isPresent()
         || switch (syntax) {
           case POSTGRESQL -> name.startsWith("pg_") || POSTGRESQL.contains(name);
           case MYSQL -> MYSQL.contains(name);
           case H2 -> H2.contains(name);
           case SQLITE -> name.startsWith("pragma_") || SQLITE.contains(name);
-          case GENERIC -> false;
+          case GENERIC ->
+              OTHERS.contains(name)
+                  || POSTGRESQL.contains(name)
+                  || MYSQL.contains(name)
+                  || H2.contains(name)
+                  || SQLITE.contains(name);
         };
   }
 
@@ -145,7 +165,8 @@ final class BuiltInFunctions {
     return switch (syntax) {
       case POSTGRESQL -> onPostgres(name);
       case MYSQL -> onMySql(name);
-      case SQLITE -> Optional.of(SessionChange.OPAQUE).filter(c -> name.equals("load_extension"));
+      case SQLITE ->
+          Optional.of(SessionChange.PERMANENT).filter(c -> name.equals("load_extension"));
       case H2, GENERIC -> Optional.empty();
     };
   }
@@ -159,20 +180,22 @@ final class BuiltInFunctions {
           Optional.of(SessionChange.SESSION_LOCK);
       case "pg_advisory_unlock", "pg_advisory_unlock_shared", "pg_advisory_unlock_all" ->
           Optional.of(SessionChange.LOCK_RELEASE);
-      case "setseed", "set_limit" -> Optional.of(SessionChange.SETTING);
-      // These run SQL that is given as text, or leave something open.
+      case "set_limit" -> Optional.of(SessionChange.SETTING);
+      // These run SQL that is given as text.
       case "query_to_xml",
           "query_to_xmlschema",
           "query_to_xml_and_xmlschema",
           "cursor_to_xml",
           "ts_stat",
-          "ts_rewrite",
+          "ts_rewrite" ->
+          Optional.of(SessionChange.OPAQUE);
+      case "setseed",
           "dblink_connect",
           "dblink_connect_u",
           "pg_replication_origin_session_setup",
           "pg_backup_start",
           "pg_start_backup" ->
-          Optional.of(SessionChange.OPAQUE);
+          Optional.of(SessionChange.PERMANENT);
       default -> Optional.empty();
     };
   }

@@ -12,10 +12,9 @@ import java.util.Arrays;
  * Reads the rest of a statement for what can hide in expressions: session functions, assignments to
  * variables, SELECT INTO, and writes nested in a query.
  *
- * <p>A function that is not built in may write. It also makes the statement opaque if the query
- * does nothing but call it, which is taken to mean that no query around the call reads a table. To
- * tell, each open parenthesis has one byte of flags; on closing, a call that has met no table is
- * handed to the enclosing level. Nothing recurses, so no depth of nesting overflows the stack.
+ * <p>A function that is not built in may write, and is noted for {@link Routines} to judge. Each
+ * open parenthesis has one byte of flags. Nothing recurses, so no depth of nesting overflows the
+ * stack.
  */
 final class ExpressionScanner {
   /** SELECT was seen at this level, so FROM here is a clause and not part of a function. */
@@ -25,14 +24,8 @@ final class ExpressionScanner {
   private static final int IN_WITH = 2;
 
   private static final int PAST_FROM = 4;
-  private static final int HAS_TABLE = 8;
-  private static final int HAS_UNKNOWN_CALL = 16;
-
-  /** This level stands where a table could. */
-  private static final int IS_SOURCE = 32;
-
-  private static final int IS_SET_CONFIG = 64;
-  private static final int MAY_SET_ROLE = 128;
+  private static final int IS_SET_CONFIG = 8;
+  private static final int MAY_SET_ROLE = 16;
 
   private final TokenStream tokens;
   private final SqlSyntax syntax;
@@ -40,8 +33,17 @@ final class ExpressionScanner {
   private byte[] enclosing = new byte[8];
   private int depth;
   private int level;
-  private boolean expectsTable;
   private boolean command;
+
+  /** Whether a name here is the table that is written, and its parenthesis a list of columns. */
+  private boolean expectsTarget;
+
+  /** Whether a name before a parenthesis is mostly that of a table, index or type. */
+  private boolean definition;
+
+  /** Whether a variable in a list is assigned to, as by LOAD DATA and by CALL. */
+  private boolean listsAssign;
+
   private boolean dropsOnCommit;
   private boolean opensBlock;
 
@@ -53,30 +55,38 @@ final class ExpressionScanner {
 
   /** Reads a query to its end. */
   void readQuery() {
+    tokens.mentions.add(SqlHint.EVALUATES);
     while (tokens.hasMore()) {
       step();
     }
     while (depth > 0) {
       close();
     }
-    if (!command && callsWithoutTable(level)) {
-      found.add(SessionChange.OPAQUE);
-    }
   }
 
-  /** Reads DML or DDL, in which a name before a parenthesis is seldom a call. */
+  /** Reads a statement that is no query. */
   void readCommand() {
     command = true;
     readQuery();
   }
 
+  void readDefinition() {
+    definition = true;
+    readCommand();
+  }
+
+  void readAssigningLists() {
+    listsAssign = true;
+    readCommand();
+  }
+
   /** Reads an assigned value, and returns whether a comma ended it. */
   boolean readValue() {
     while (tokens.hasMore() && !(depth == 0 && tokens.at(","))) {
+      if (tokens.at("(")) {
+        tokens.mentions.add(SqlHint.EVALUATES);
+      }
       step();
-    }
-    if (callsWithoutTable(level)) {
-      found.add(SessionChange.OPAQUE);
     }
     return tokens.accept(",");
   }
@@ -91,22 +101,25 @@ final class ExpressionScanner {
 
   private void step() {
     String token = tokens.current();
-    boolean tableGoesHere = expectsTable;
-    expectsTable = false;
+    boolean target = expectsTarget;
+    expectsTarget = false;
     if (token.equals("(")) {
-      open(tableGoesHere);
+      open();
     } else if (token.equals(")")) {
       close();
     } else if (token.equals(".")) {
-      expectsTable = tableGoesHere;
+      expectsTarget = target;
     } else if (token.equals(":=") && (syntax == MYSQL || syntax == H2)) {
       variable(tokens.previous());
-    } else if (token.startsWith("@") && syntax == MYSQL && command && isLoadTarget()) {
+    } else if (token.startsWith("@")
+        && syntax == MYSQL
+        && listsAssign
+        && tokens.previous().matches("[(,]")) {
       variable(token);
     } else if (is(IS_SET_CONFIG) && mentionsTempSchema(token)) {
       found.add(SessionChange.TEMP_OBJECT);
-    } else if (Lexer.isName(token) && !keyword(token, tableGoesHere)) {
-      name(Lexer.unquoted(token), tableGoesHere);
+    } else if (Lexer.isName(token) && !keyword(token)) {
+      name(Lexer.unquoted(token), target);
     }
     tokens.take();
   }
@@ -116,8 +129,8 @@ final class ExpressionScanner {
     return token.contains("pg_temp");
   }
 
-  private void open(boolean source) {
-    int inner = source ? IS_SOURCE : 0;
+  private void open() {
+    int inner = 0;
     if (syntax == POSTGRESQL && Lexer.unquoted(tokens.previous()).equals("set_config")) {
       String name = tokens.next();
       boolean other = name.startsWith("'") && !name.matches("'|'role|'session_authorization");
@@ -128,7 +141,6 @@ final class ExpressionScanner {
     }
     enclosing[depth++] = (byte) level;
     level = inner;
-    expectsTable = source;
   }
 
   private void close() {
@@ -143,46 +155,33 @@ final class ExpressionScanner {
         found.add(SessionChange.ROLE);
       }
     }
-    if (callsWithoutTable(inner)) {
-      if (is(IN_WITH) && !command) {
-        found.add(SessionChange.OPAQUE);
-      }
-      level |= HAS_UNKNOWN_CALL;
-    } else if ((inner & IS_SOURCE) != 0) {
-      level |= inner & HAS_TABLE;
-    }
   }
 
   private boolean endsWithTrue() {
     return tokens.beforePrevious().equals(",") && tokens.previous().matches("'?true|'t|'on");
   }
 
-  private static boolean callsWithoutTable(int flags) {
-    return (flags & (HAS_UNKNOWN_CALL | HAS_TABLE)) == HAS_UNKNOWN_CALL;
-  }
-
   /** Follows the query's structure, and returns whether the word was part of it. */
-  private boolean keyword(String word, boolean tableGoesHere) {
+  private boolean keyword(String word) {
     String previous = tokens.previous();
     if (previous.equals(".")) {
       return false;
     }
     switch (word) {
       case "with" -> level |= is(SELECTS) || !isFirst() ? 0 : IN_WITH;
-      case "select", "values" -> level = (level | SELECTS) & ~(IN_WITH | PAST_FROM);
-      case "from" -> {
-        expectsTable = is(SELECTS) && !previous.equals("distinct");
-        level |= expectsTable ? PAST_FROM : 0;
+      case "select", "values" -> {
+        level = (level | SELECTS) & ~(IN_WITH | PAST_FROM);
+        definition = false;
       }
-      case "join" -> expectsTable = true;
-      case "lateral", "only" -> expectsTable = tableGoesHere;
+      case "from" -> level |= is(SELECTS) && !previous.equals("distinct") ? PAST_FROM : 0;
+      case "join", "lateral", "only" -> {}
       case "into" -> into();
       case "insert", "update", "delete", "merge", "replace" -> {
         if (tokens.next().equals("(") || !(isFirst() || is(IN_WITH))) {
           return false;
         }
         found.add(Effect.WRITE);
-        level = (level | HAS_TABLE) & ~IN_WITH;
+        level &= ~IN_WITH;
       }
       case "drop" ->
           dropsOnCommit |= previous.equals("commit") && tokens.beforePrevious().equals("on");
@@ -201,6 +200,7 @@ final class ExpressionScanner {
   }
 
   private void into() {
+    expectsTarget = true;
     String target = tokens.next();
     // On MySQL it may also follow a query in parentheses, VALUES or TABLE.
     if (target.startsWith("@") && syntax != SQLITE && (is(SELECTS) || syntax == MYSQL)) {
@@ -220,34 +220,38 @@ final class ExpressionScanner {
     found.add(SessionChange.VARIABLE, token.startsWith("@") ? token.substring(1) : "");
   }
 
-  /** LOAD DATA assigns to the variables in its column list. Other lists only look the same. */
-  private boolean isLoadTarget() {
-    return depth == 1 && tokens.previous().matches("[(,]") && (enclosing[0] & SELECTS) == 0;
-  }
-
-  private void name(String name, boolean tableGoesHere) {
+  private void name(String name, boolean target) {
     String next = tokens.next();
     boolean qualified = tokens.previous().equals(".");
     if (syntax == POSTGRESQL) {
       postgresName(name, qualified);
     } else if (syntax == SQLITE && command && name.equals("temp") && next.equals(".")) {
       found.add(SessionChange.TEMP_OBJECT);
+    } else if (syntax == MYSQL
+        && (name.equals("nextval") || (name.equals("next") && next.equals("value")))) {
+      found.add(SessionChange.INDIRECT); // Only a reset makes MariaDB forget a sequence's value.
     } else if (syntax == H2 && name.equals("set") && next.equals("(")) {
       // SET(@a, 1) assigns; UPDATE t SET (a, b) = ... does not. The next step tells which.
       tokens.take();
       if (tokens.next().startsWith("@")) {
         variable(tokens.next());
       }
-      open(false);
+      open();
       return;
     }
-    if (next.equals(".")) {
-      expectsTable = tableGoesHere;
-    } else if (next.equals("(")) {
+    if (next.equals("(") && !target) {
       call(name, qualified);
-    } else if (tableGoesHere && !name.equals("dual")) {
-      level |= HAS_TABLE;
     }
+    expectsTarget = target ? next.equals(".") || name.equals("table") : isWriteVerb(name);
+  }
+
+  /** INTO is optional on some databases. */
+  private boolean isWriteVerb(String word) {
+    return command
+        && level == 0
+        && depth == 0
+        && (word.equals("copy") || word.equals("insert"))
+        && !tokens.next().equals("(");
   }
 
   private void postgresName(String name, boolean qualified) {
@@ -264,7 +268,7 @@ final class ExpressionScanner {
 
   private void call(String name, boolean qualified) {
     BuiltInFunctions.sessionChange(syntax, name).ifPresent(found::add);
-    if (command || is(IN_WITH) || (!qualified && isAliasOrType())) {
+    if (definition || is(IN_WITH) || (!qualified && isAliasOrType())) {
       return;
     }
     boolean ours = !qualified || Lexer.unquoted(tokens.beforePrevious()).equals("pg_catalog");
@@ -272,7 +276,7 @@ final class ExpressionScanner {
       found.add(Effect.WRITE);
     } else if (!ours || !BuiltInFunctions.isBuiltIn(syntax, name)) {
       found.add(Effect.WRITE);
-      level |= HAS_UNKNOWN_CALL;
+      tokens.mentions.addUnknownCall(name);
     }
   }
 
@@ -280,7 +284,7 @@ final class ExpressionScanner {
     String previous = tokens.previous();
     return previous.equals("as")
         || (previous.equals(":") && tokens.beforePrevious().equals(":"))
-        || (is(PAST_FROM) && (previous.equals(")") || previous.equals("ordinality")));
+        || ((is(PAST_FROM) || command) && (previous.equals(")") || previous.equals("ordinality")));
   }
 
   private boolean is(int flag) {

@@ -15,8 +15,14 @@ public enum SessionChange {
   PRAGMA("PRAGMA"),
   ATTACH("an attached database"),
   DISCARD("DISCARD"),
+  /** By the catalogue, the SQL calls a routine that sets something or keeps a lock. */
+  ROUTINE("what a routine sets or locks"),
+  /** The SQL may reach a routine, view or trigger that may change the session. */
+  INDIRECT("what a routine, view or trigger may change"),
+  /** No reset undoes it. */
+  PERMANENT("state that lasts as long as the connection"),
   /** Anything at all: the text does not say. */
-  OPAQUE("a call or statement whose effect is unknown");
+  OPAQUE("a statement whose effect is unknown");
 
   private final String label;
 
@@ -27,5 +33,10 @@ public enum SessionChange {
   /** Returns words for a log line. */
   public String label() {
     return label;
+  }
+
+  /** Returns false if the session may just as well be unchanged. */
+  public boolean isDefinite() {
+    return this != INDIRECT && this != OPAQUE;
   }
 }

@@ -93,6 +93,8 @@ final class SetStatementScanner {
   private void setting(String name) {
     if (ROLES.contains(name)) {
       found.add(SessionChange.ROLE);
+    } else if (name.equals(syntax == MYSQL ? "resource" : "seed")) {
+      found.add(SessionChange.PERMANENT);
     } else if (name.equals("characteristics") || name.equals("transaction")) {
       found.add(SessionChange.SETTING, "transaction");
       readTransactionModes();

@@ -1,6 +1,7 @@
 package dev.cistern.jdbc.internal.sql;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.EnumSet;
@@ -8,6 +9,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 
 /** What some SQL may do. Immutable and small; it holds no literal, so it may be logged. */
 public final class SqlEffects {
@@ -21,6 +23,10 @@ public final class SqlEffects {
     SAVEPOINT,
     ASK_READ_ONLY,
     IN_PARTS,
+    /** Calls a procedure, which may begin or end a transaction. */
+    PROCEDURE,
+    /** Holds a statement that is not a plain commit. */
+    MORE_THAN_COMMIT,
     /** Holds a statement that is not a rollback. */
     WORK;
 
@@ -34,23 +40,35 @@ public final class SqlEffects {
   static final int MAX_NAMES = 32;
 
   /** The effects of a plain query. */
-  public static final SqlEffects READ = new Builder().add(Effect.WORK).build();
+  public static final SqlEffects READ = work().build();
+
+  /** The effects of a write that the driver composes, which may fire triggers. */
+  public static final SqlEffects WRITE = work().add(Effect.WRITE).add(SqlHint.EVALUATES).build();
 
   /** The effects of what cannot be seen, such as calls on the driver's own connection. */
   public static final SqlEffects OPAQUE =
-      new Builder().add(Effect.WORK).add(Effect.IN_PARTS).add(SessionChange.OPAQUE).build();
+      work().add(Effect.IN_PARTS).add(SessionChange.OPAQUE).build();
 
   private final int effects;
   private final Map<SessionChange, Set<String>> changes;
   private final boolean clean;
+  final Mentions mentions;
 
-  private SqlEffects(int effects, Map<SessionChange, Set<String>> changes) {
+  private SqlEffects(int effects, Map<SessionChange, Set<String>> changes, Mentions mentions) {
+    this.mentions = mentions;
     this.effects = effects;
     this.changes = changes;
     this.clean = changes.isEmpty();
   }
 
-  /** Returns whether the session is as before once the transaction has ended. */
+  private static Builder work() {
+    return new Builder().add(Effect.WORK).add(Effect.MORE_THAN_COMMIT);
+  }
+
+  /**
+   * Returns whether the session is as before once the transaction has ended. Routines count only
+   * after {@link Routines#judge}.
+   */
   public boolean isClean() {
     return clean;
   }
@@ -61,6 +79,33 @@ public final class SqlEffects {
 
   public boolean has(SessionChange change) {
     return changes.containsKey(change);
+  }
+
+  public boolean has(SqlHint hint) {
+    return mentions.has(hint);
+  }
+
+  /**
+   * Returns false for {@link #READ}, which also stands for calls that send no SQL of the
+   * borrower's.
+   */
+  @SuppressWarnings("ReferenceEquality")
+  public boolean runsStatement() {
+    return this != READ;
+  }
+
+  /** Returns whether it changes the session for certain. */
+  public boolean hasDefiniteChange() {
+    return !clean && changes().stream().anyMatch(SessionChange::isDefinite);
+  }
+
+  /** Returns the calls of routines that may not be built in, each as a hash of its name. */
+  public LongStream unknownCalls() {
+    return Arrays.stream(mentions.unknownCalls);
+  }
+
+  public boolean hasUnknownCalls() {
+    return mentions.unknownCalls.length > 0 || mentions.everything;
   }
 
   /** Returns the settings, pragmas or variables named, in lower case and without any "@". */
@@ -108,6 +153,20 @@ public final class SqlEffects {
     return !does(Effect.WORK) && (rollsBack() || does(Effect.SAVEPOINT));
   }
 
+  /** Returns whether it ends the transaction with a rollback, and does nothing else. */
+  public boolean onlyRollsBackAll() {
+    return onlyRollsBack() && rollsBack() && !begins();
+  }
+
+  /** Returns whether it is a commit and nothing else. */
+  public boolean onlyCommits() {
+    return commits() && !does(Effect.MORE_THAN_COMMIT);
+  }
+
+  public boolean usesSavepoint() {
+    return does(Effect.SAVEPOINT);
+  }
+
   /** Returns whether it begins or ends a transaction, or uses a savepoint. */
   public boolean controlsTransaction() {
     return begins() || commits() || rollsBack() || does(Effect.SAVEPOINT);
@@ -115,7 +174,7 @@ public final class SqlEffects {
 
   /** Returns whether the transaction may be in another state afterwards. */
   public boolean movesTransaction() {
-    return !clean || controlsTransaction() || commitsImplicitly();
+    return !clean || controlsTransaction() || commitsImplicitly() || does(Effect.PROCEDURE);
   }
 
   /** Returns whether it makes a transaction or the session read-only. */
@@ -130,7 +189,10 @@ public final class SqlEffects {
   /** Returns the effects of both; this very one if the other is clean and adds nothing. */
   @SuppressWarnings("ReferenceEquality") // Only a short cut.
   public SqlEffects merge(SqlEffects other) {
-    if (other == this || (other.clean && (effects | other.effects) == effects)) {
+    if (other == this
+        || (other.clean
+            && (effects | other.effects) == effects
+            && mentions.covers(other.mentions))) {
       return this;
     }
     return new Builder().add(this).add(other).build();
@@ -168,6 +230,7 @@ public final class SqlEffects {
 
     private final Map<SessionChange, Set<String>> changes = new EnumMap<>(SessionChange.class);
     private int effects;
+    private Mentions mentions = Mentions.NONE;
 
     @CanIgnoreReturnValue
     Builder add(Effect effect) {
@@ -193,8 +256,20 @@ public final class SqlEffects {
     }
 
     @CanIgnoreReturnValue
+    Builder add(SqlHint hint) {
+      return add(Mentions.NONE.withHints(hint.bit()));
+    }
+
+    @CanIgnoreReturnValue
+    Builder add(Mentions more) {
+      mentions = mentions.merge(more);
+      return this;
+    }
+
+    @CanIgnoreReturnValue
     Builder add(SqlEffects other) {
       effects |= other.effects;
+      add(other.mentions);
       other.changes.forEach(
           (change, names) -> {
             add(change);
@@ -213,12 +288,12 @@ public final class SqlEffects {
 
     SqlEffects build() {
       if (changes.isEmpty()) {
-        return new SqlEffects(effects, Map.of());
+        return new SqlEffects(effects, Map.of(), mentions);
       }
       Map<SessionChange, Set<String>> frozen = new EnumMap<>(SessionChange.class);
       changes.forEach(
           (change, names) -> frozen.put(change, Collections.unmodifiableSet(new TreeSet<>(names))));
-      return new SqlEffects(effects, Collections.unmodifiableMap(frozen));
+      return new SqlEffects(effects, Collections.unmodifiableMap(frozen), mentions);
     }
   }
 }

@@ -23,6 +23,8 @@ final class StatementScanner {
   private static final Set<String> CREATE_MODIFIERS =
       Lexer.words("or replace local global temp temporary cached memory force private volatile");
 
+  private static final Set<String> DEFINING = Lexer.words("alter drop rename grant revoke");
+
   private final TokenStream tokens;
   private final SqlSyntax syntax;
   private SqlEffects.Builder found = new SqlEffects.Builder();
@@ -37,7 +39,7 @@ final class StatementScanner {
 
   /** Leaves out a last statement that ends inside quotes, since no server runs it. */
   static SqlEffects read(Lexer lexer, SqlSyntax syntax) {
-    TokenStream tokens = new TokenStream(lexer);
+    TokenStream tokens = new TokenStream(lexer, syntax);
     StatementScanner statements = new StatementScanner(tokens, syntax);
     SqlEffects.Builder all = new SqlEffects.Builder();
     boolean more;
@@ -53,15 +55,19 @@ final class StatementScanner {
         all.add(effects);
       }
     } while (more);
-    return all.build();
+    return all.add(tokens.mentions.result()).build();
   }
 
   private SqlEffects statement() {
     found = new SqlEffects.Builder();
     if (tokens.at("rollback") || tokens.at("abort")) {
+      found.add(Effect.MORE_THAN_COMMIT);
       rollback();
     } else if (tokens.hasMore()) {
       found.add(Effect.WORK);
+      if (!tokens.at("commit") && !tokens.at("end")) {
+        found.add(Effect.MORE_THAN_COMMIT);
+      }
       skipPrefixes();
       work();
     }
@@ -82,7 +88,9 @@ final class StatementScanner {
       while (tokens.hasMore()
           && !EXPLAINABLE.contains(tokens.current())
           && !(syntax == SQLITE && tokens.at("pragma"))) {
-        tokens.take();
+        if (tokens.take().equals("into") && tokens.current().startsWith("@")) {
+          found.add(SessionChange.VARIABLE, tokens.current().substring(1));
+        }
       }
     }
   }
@@ -118,7 +126,7 @@ final class StatementScanner {
       case "declare" -> declare();
       case "fetch", "move", "close" -> opaqueUnless(syntax == POSTGRESQL);
       case "begin", "start" -> begin();
-      case "commit" -> found.add(Effect.COMMIT);
+      case "commit" -> commit();
       case "end" -> end();
       case "savepoint", "release" -> savepoint();
       case "xa" -> found.add(SessionChange.OPAQUE).add(Effect.COMMIT);
@@ -127,9 +135,9 @@ final class StatementScanner {
       case "discard" -> discard();
       case "listen", "unlisten" -> found.add(SessionChange.LISTEN);
       case "unlock" -> found.add(SessionChange.LOCK_RELEASE).add(Effect.IMPLICIT_COMMIT);
-      case "use" -> found.add(SessionChange.USE);
+      case "use" -> found.add(SessionChange.USE).add(SqlHint.CHANGES_NAMES);
       case "attach", "detach" -> found.add(SessionChange.ATTACH);
-      default -> found.add(SqlEffects.OPAQUE);
+      default -> found.add(SqlEffects.OPAQUE).add(SqlHint.DEFINES);
     }
   }
 
@@ -150,8 +158,11 @@ final class StatementScanner {
     } else if (tokens.at("alter") && tokens.next().equals("session")) {
       found.add(SessionChange.SETTING);
     } else {
+      if (DEFINING.contains(tokens.current())) {
+        found.add(SqlHint.DEFINES);
+      }
       commitsImplicitly();
-      write();
+      new ExpressionScanner(tokens, syntax, found.add(Effect.WRITE)).readDefinition();
     }
   }
 
@@ -171,7 +182,10 @@ final class StatementScanner {
       global |= modifier.equals("global");
     }
     ExpressionScanner body = new ExpressionScanner(tokens, syntax, found.add(Effect.WRITE));
-    body.readCommand();
+    body.readDefinition();
+    if (!temporary) {
+      found.add(SqlHint.DEFINES);
+    }
     inRoutine |= body.opensBlock();
     // A global temporary table belongs to the schema, except that PostgreSQL ignores the word.
     if (temporary && !body.dropsOnCommit() && (!global || syntax == POSTGRESQL)) {
@@ -186,14 +200,32 @@ final class StatementScanner {
   private void call() {
     if (syntax == H2) {
       query();
-    } else {
-      found.add(SqlEffects.OPAQUE);
+      return;
     }
+    tokens.take();
+    String name = tokens.takeName();
+    tokens.mentions.addUnknownCall(name.substring(name.lastIndexOf('.') + 1));
+    found.add(Effect.WRITE).add(Effect.IN_PARTS).add(Effect.PROCEDURE);
+    new ExpressionScanner(tokens, syntax, found).readAssigningLists();
   }
 
+  /** Elsewhere it loads a library into the session. */
   private void load() {
-    opaqueUnless(syntax == MYSQL);
-    write();
+    if (syntax != MYSQL) {
+      found.add(SessionChange.PERMANENT);
+    }
+    new ExpressionScanner(tokens, syntax, found.add(Effect.WRITE)).readAssigningLists();
+  }
+
+  private void commit() {
+    found.add(Effect.COMMIT);
+    tokens.take();
+    if (!tokens.accept("work")) {
+      tokens.accept("transaction");
+    }
+    if (tokens.hasMore()) {
+      found.add(Effect.MORE_THAN_COMMIT);
+    }
   }
 
   private void lock() {
@@ -237,7 +269,7 @@ final class StatementScanner {
     if (inRoutine) {
       inRoutine = false;
     } else if (syntax == POSTGRESQL || syntax == SQLITE) {
-      found.add(Effect.COMMIT);
+      commit();
     } else {
       found.add(SessionChange.OPAQUE);
     }

@@ -4,13 +4,16 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 
 /** A cursor over one statement at a time, which sees two tokens back and one ahead. */
 final class TokenStream {
+  final MentionScanner mentions;
+
   private final Lexer lexer;
   private String beforePrevious = Lexer.END;
   private String previous = Lexer.END;
   private String current;
   private String next;
 
-  TokenStream(Lexer lexer) {
+  TokenStream(Lexer lexer, SqlSyntax syntax) {
+    this.mentions = new MentionScanner(syntax);
     this.lexer = lexer;
     current = lexer.next();
     next = lexer.next();
@@ -87,6 +90,7 @@ final class TokenStream {
   }
 
   private void shift() {
+    mentions.see(previous, current, next);
     beforePrevious = previous;
     previous = current;
     current = next;

@@ -1,6 +1,6 @@
 /**
- * Tells from its text what SQL may do, in linear time. In doubt it reports a change to the session.
- * Uses no other internal package.
+ * Tells what SQL may do, in linear time: from its text, and from the bodies of the routines that it
+ * may run. In doubt it reports a change to the session. Uses no other internal package.
  */
 @NullMarked
 package dev.cistern.jdbc.internal.sql;

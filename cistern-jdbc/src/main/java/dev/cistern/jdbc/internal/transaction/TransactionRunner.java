@@ -15,6 +15,7 @@ import java.sql.SQLNonTransientException;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +23,21 @@ import org.jspecify.annotations.Nullable;
 public final class TransactionRunner {
   private static final Backoff PAUSE = new Backoff(10_000_000L, 500_000_000L, 1);
   private static final int DEEPEST_CAUSE = 20;
+
+  /**
+   * By SQLState, or by that and the code: the standard's, PostgreSQL's deadlock, Derby's lock
+   * timeout, MariaDB's and SQL Server's snapshot conflicts, and Oracle's deadlock and conflict.
+   */
+  private static final Set<String> CONFLICTS =
+      Set.of(
+          "40001",
+          "40P01",
+          "40XL1",
+          "HY000/1020",
+          "S0002/3960",
+          "S0005/3960",
+          "61000/60",
+          "72000/8177");
 
   private static final class Current {
     final Connection connection;
@@ -122,17 +138,15 @@ public final class TransactionRunner {
 
   /** Refuses to pass off what is left after a swallowed failure as a success. */
   private static void checkWhole(Current transaction) throws SQLException {
-    Session session = Handles.sessionOf(transaction.connection);
-    boolean failed =
-        session != null && !session.transaction.isDoomed() && session.transaction.hasFailed();
-    if (failed || transaction.innerFailure != null) {
+    if (transaction.innerFailure != null) {
       throw new SQLNonTransientException(
-          "The transaction was rolled back, because a part of it failed and the work went on. Let the failure through, or "
-              + (transaction.innerFailure == null
-                  ? "roll back to a savepoint."
-                  : "use a savepoint in place of the nested inTransaction."),
+          "The transaction was rolled back, because a part of it failed and the work went on. Let the failure through, or use a savepoint in place of the nested inTransaction.",
           "25000",
           transaction.innerFailure);
+    }
+    Session session = Handles.sessionOf(transaction.connection);
+    if (session != null) {
+      session.transaction.requireWhole();
     }
   }
 
@@ -146,13 +160,18 @@ public final class TransactionRunner {
 
   /** Looks through the causes, since frameworks wrap the driver's exceptions. */
   private static boolean isRetryable(Throwable failure) {
-    List<String> states =
+    List<SQLException> errors =
         Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
             .limit(DEEPEST_CAUSE)
-            .map(
-                cause -> cause instanceof SQLException sql ? String.valueOf(sql.getSQLState()) : "")
+            .filter(SQLException.class::isInstance)
+            .map(SQLException.class::cast)
             .toList();
-    return !states.contains("08007") && (states.contains("40001") || states.contains("40P01"));
+    return errors.stream().noneMatch(error -> "08007".equals(error.getSQLState()))
+        && errors.stream()
+            .anyMatch(
+                error ->
+                    CONFLICTS.contains(String.valueOf(error.getSQLState()))
+                        || CONFLICTS.contains(error.getSQLState() + "/" + error.getErrorCode()));
   }
 
   /** Backs off, and returns whether there is time for another attempt. */

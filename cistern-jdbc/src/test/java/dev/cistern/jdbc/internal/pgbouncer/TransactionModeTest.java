@@ -65,9 +65,7 @@ class TransactionModeTest {
 
     CisternDataSource undeclared = bouncer.pool();
     undeclared.setPooler(Pooler.NONE);
-    assertThatThrownBy(() -> prepareOften(undeclared))
-        .hasMessageContaining("Set pooler=TRANSACTION")
-        .hasFieldOrPropertyWithValue("SQLState", "42P05");
+    assertThat(prepareOften(undeclared)).isEqualTo(28);
   }
 
   @Test
@@ -168,8 +166,9 @@ class TransactionModeTest {
   }
 
   @Test
-  void whatCannotWorkGetsOneWarningForEachCallSite() throws Exception {
+  void withoutResetsWhatCannotWorkGetsOneWarningForEachCallSite() throws Exception {
     CisternDataSource pool = bouncer.pool();
+    pool.setSessionReset(SessionReset.NEVER);
     for (int i = 0; i < 3; i++) {
       try (Connection connection = pool.getConnection();
           Statement statement = connection.createStatement()) {
@@ -213,6 +212,7 @@ class TransactionModeTest {
   @Test
   void aSettingThatThePoolerKeepsForTheClientDoesNotReachTheNextBorrower() throws Exception {
     CisternDataSource pool = bouncer.pool("ApplicationName=orders");
+    pool.setSessionReset(SessionReset.NEVER);
     String zone = ask(pool, "SHOW TIME ZONE");
     try (Connection connection = pool.getConnection()) {
       execute(connection, "SET TIME ZONE 'Asia/Kathmandu'");

@@ -175,7 +175,8 @@ class ClassifierOracleTest {
       String fresh = Database.text(connection, SESSION);
       for (int round = 0; round < ROUNDS; round++) {
         String sql = generate();
-        SqlEffects verdict = SqlClassifier.of(SqlSyntax.POSTGRESQL).classify(sql);
+        SqlEffects verdict =
+            Routines.ABSENT.judge(SqlClassifier.of(SqlSyntax.POSTGRESQL).classify(sql));
         boolean ran = runs(statement, sql);
         statement.execute("rollback");
         String after = Database.text(connection, SESSION);

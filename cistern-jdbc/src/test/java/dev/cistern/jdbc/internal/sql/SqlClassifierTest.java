@@ -27,32 +27,32 @@ class SqlClassifierTest {
   private static final String CHANGES =
       """
       * | - | select o1_0.id,o1_0.role,o1_0.temp from orders o1_0 where o1_0.name like ? escape '\\' and o1_0.x='a;b'
-      * | - | select count(*) from (select my_fn(a) from t) x
-      * | - | select exists (select 1 as "one" from "public"."t" where my_fn("t"."a"))
-      * | - | select (select my_fn(t.a)) from t
-      * | - | select * from (a join b on a.id = b.id) where my_fn(a.x)
+      * | INDIRECT | select count(*) from (select my_fn(a) from t) x
+      * | INDIRECT | select exists (select 1 as "one" from "public"."t" where my_fn("t"."a"))
+      * | INDIRECT | select (select my_fn(t.a)) from t
+      * | INDIRECT | select * from (a join b on a.id = b.id) where my_fn(a.x)
       * | - | with recursive c(n) as (select 1 union all select n + 1 from c where n < 5) select * from c
       * | - | select v.a from (values (1, 2), (3, 4)) v(a, b)
       * | - | select cast(? as varchar(20)), coalesce(?, 1), current_timestamp(6)
       * | - | (select a from t) union (select a from u) order by 1
       * | - | /* insert for Order */ insert into temp (id, note) values (?, 'SET ROLE x; LISTEN y')
-      * | - | update t set role = ?, (a, b) = (1, 2) where id = my_fn(?)
+      * | INDIRECT | update t set role = ?, (a, b) = (1, 2) where id = my_fn(?)
       * | - | merge into t using (select ? a) s on (t.a = s.a) when matched then update set b = 1
       * | - | select {fn ucase(a)}, {d '2024-01-01'} from {oj t left outer join u on t.a = u.a}
       * | - | create table temp (id int primary key, t varchar(5)); alter table temp drop column t; drop table temp
       * | - | select 1 -- ; set a = 1
       * | - | ;;
       * | - | begin; savepoint a; rollback to savepoint a; release savepoint a; commit
-      * | OPAQUE | select set_tenant(?)
-      * | OPAQUE | select * from app.set_tenant(1) as result
-      * | OPAQUE | select app.lower(1)
-      * | OPAQUE | select coalesce((set_tenant(1)), 0) from dual
-      * | OPAQUE | select set_tenant((select id from tenant))
-      * | OPAQUE | select 1 is distinct from a, extract(year from b), set_tenant(1)
-      * | OPAQUE | with x as (select set_tenant(1)) select * from x
-      * | OPAQUE | values (set_tenant(1))
-      * | OPAQUE | {call set_tenant(?)}
-      * | OPAQUE | {? = call set_tenant(?)}
+      * | INDIRECT | select set_tenant(?)
+      * | INDIRECT | select * from app.set_tenant(1) as result
+      * | INDIRECT | select app.lower(1)
+      * | INDIRECT | select coalesce((set_tenant(1)), 0) from dual
+      * | INDIRECT | select set_tenant((select id from tenant))
+      * | INDIRECT | select 1 is distinct from a, extract(year from b), set_tenant(1)
+      * | INDIRECT | with x as (select set_tenant(1)) select * from x
+      * | INDIRECT | values (set_tenant(1))
+      * | INDIRECT | {call set_tenant(?)}
+      * | INDIRECT | {? = call set_tenant(?)}
       * | OPAQUE | do something
       * | OPAQUE | execute p(1)
       * | OPAQUE | begin set_tenant(1); end
@@ -100,12 +100,18 @@ class SqlClassifierTest {
       POSTGRESQL | PREPARE | prepare transaction as select 1
       POSTGRESQL | PREPARE DISCARD | deallocate prepare all
       POSTGRESQL | SETTING ROLE LOCK_RELEASE DISCARD | discard all
-      POSTGRESQL | OPAQUE | select U&"set_confi\\0067"('a.b', '1', false) from t
+      POSTGRESQL | INDIRECT OPAQUE | select U&"set_confi\\0067"('a.b', '1', false) from t
       POSTGRESQL | OPAQUE | select query_to_xml(q, true, true, '') from t
       MYSQL | - | select `get_lock`, 'it\\'s', "a;b", @a, @@time_zone, last_insert_id() # ; set @a = 1
       MYSQL | - | select /*+ max_execution_time(5) */ /*! straight_join */ a from t
       MYSQL | - | insert into t (a, b) values (@a, ?) on duplicate key update b = values(b)
-      MYSQL | - | set statement max_statement_time = 1 for select next value for s
+      MYSQL | INDIRECT | set statement max_statement_time = 1 for select next value for s
+      MYSQL | VARIABLE | explain format=json into @z select 1
+      MYSQL | VARIABLE INDIRECT | call p(1, @out)
+      MYSQL | PERMANENT | set resource group batch
+      POSTGRESQL | PERMANENT | select setseed(0.5)
+      POSTGRESQL | PERMANENT | load 'auto_explain'
+      POSTGRESQL | - | insert into s.t as x (a) values (1) on conflict (a) do update set (a) = row(2); copy t (a) to stdout
       MYSQL | SETTING | set local sql_mode = ''
       MYSQL | SETTING | set transaction isolation level serializable
       MYSQL | SETTING | /*! set names latin1 */
@@ -148,7 +154,7 @@ class SqlClassifierTest {
   }
 
   private static SqlEffects classify(SqlSyntax syntax, String sql) {
-    return SqlClassifier.of(syntax).classify(sql);
+    return Routines.ABSENT.judge(SqlClassifier.of(syntax).classify(sql));
   }
 
   @Test

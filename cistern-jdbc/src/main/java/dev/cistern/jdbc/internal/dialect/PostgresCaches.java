@@ -1,0 +1,118 @@
+package dev.cistern.jdbc.internal.dialect;
+
+import dev.cistern.jdbc.internal.driver.DriverReflection;
+import dev.cistern.jdbc.internal.sql.SessionChange;
+import dev.cistern.jdbc.internal.sql.SqlEffects;
+import dev.cistern.jdbc.internal.sql.SqlHint;
+import java.sql.SQLException;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a PostgreSQL connection remembers under one borrower's settings, and would apply under
+ * another's: the constants in its plans, and pgjdbc's numbers for the names of types.
+ */
+final class PostgresCaches {
+  /** The server reports these to the driver, and reads literals by them. */
+  private static final List<String> REPORTED =
+      List.of("TimeZone", "DateStyle", "IntervalStyle", "standard_conforming_strings");
+
+  private static final int FIRST_USER_TYPE = 16384;
+
+  private final @Nullable Object[] plannedUnder = new Object[REPORTED.size()];
+  private Map<?, ?> reported = Map.of();
+  private Map<?, ?> numbers = Map.of();
+  private Map<?, ?> names = Map.of();
+  private Map<?, ?> sqlTypes = Map.of();
+  private boolean everDiscarded;
+
+  /**
+   * Whether plans may have been made under a setting that is not reported, in this loan or at all.
+   */
+  private boolean unreportedInLoan;
+
+  private boolean unreported;
+  private boolean namesChanged;
+
+  void bind(DriverReflection driver) throws SQLException {
+    reported = (Map<?, ?>) driver.get("getParameterStatuses").target();
+    DriverReflection types = driver.get("getTypeInfo");
+    numbers = map(types, "pgNameToOid");
+    names = map(types, "oidToPgName");
+    sqlTypes = map(types, "pgNameToSQLType");
+    // After a swap, nothing is known of this connection's plans.
+    unreported |= everDiscarded;
+    notePlannedUnder();
+  }
+
+  private static Map<?, ?> map(DriverReflection types, String field) {
+    return types.field(field).map(found -> (Map<?, ?>) found.target()).orElseGet(HashMap::new);
+  }
+
+  boolean hasStalePlans(SqlEffects sql) {
+    if (!sql.has(SqlHint.EVALUATES) || sql.has(SqlHint.ONLY_SETS)) {
+      return false;
+    }
+    // A write or a call may run a routine that has a literal.
+    if (!unreported && (sql.has(SqlHint.HAS_LITERAL) || sql.mayWrite())) {
+      for (int i = 0; i < plannedUnder.length; i++) {
+        if (!Objects.equals(plannedUnder[i], reported.get(REPORTED.get(i)))) {
+          return true;
+        }
+      }
+    }
+    return unreported;
+  }
+
+  void plansDiscarded() {
+    everDiscarded = true;
+    unreported = unreportedInLoan;
+    notePlannedUnder();
+  }
+
+  private void notePlannedUnder() {
+    Arrays.setAll(plannedUnder, i -> reported.get(REPORTED.get(i)));
+  }
+
+  void ran(SqlEffects sql) {
+    if (sql.has(SqlHint.CHANGES_PARSING)) {
+      unreportedInLoan = true;
+      unreported = true;
+    }
+    if (sql.has(SqlHint.CHANGES_NAMES) || sql.has(SessionChange.OPAQUE)) {
+      namesChanged();
+    }
+    namesChanged |= sql.has(SessionChange.INDIRECT);
+  }
+
+  void namesChanged() {
+    namesChanged = true;
+    forgetTypes();
+  }
+
+  void settingsReverted(boolean loanEnded) {
+    if (namesChanged) {
+      forgetTypes();
+      namesChanged = !loanEnded;
+    }
+    unreportedInLoan &= !loanEnded;
+  }
+
+  private void forgetTypes() {
+    for (Map.Entry<?, ?> type : numbers.entrySet()) {
+      if (isUserType(type.getValue())) {
+        sqlTypes.remove(type.getKey());
+      }
+    }
+    numbers.values().removeIf(PostgresCaches::isUserType);
+    names.keySet().removeIf(PostgresCaches::isUserType);
+  }
+
+  private static boolean isUserType(Object number) {
+    return Integer.compareUnsigned((Integer) number, FIRST_USER_TYPE) >= 0;
+  }
+}

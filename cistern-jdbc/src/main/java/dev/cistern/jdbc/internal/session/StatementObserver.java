@@ -1,0 +1,105 @@
+package dev.cistern.jdbc.internal.session;
+
+import dev.cistern.jdbc.internal.dialect.Dialect;
+import dev.cistern.jdbc.internal.sql.Routines;
+import dev.cistern.jdbc.internal.sql.SqlEffects;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.jspecify.annotations.Nullable;
+
+/** What happens around each of a borrower's statements, so that it meets nothing of another's. */
+final class StatementObserver {
+  private final Dialect dialect;
+  private final SessionCatalog catalog;
+  private final LastResults results;
+  private final SessionCleaner cleaner;
+  private final TransactionState transaction;
+  private final SessionInterceptor interceptor;
+  private final boolean enabled;
+  private final boolean shared;
+
+  StatementObserver(
+      Dialect dialect,
+      SessionCatalog catalog,
+      LastResults results,
+      SessionCleaner cleaner,
+      TransactionState transaction,
+      SessionInterceptor interceptor,
+      boolean enabled) {
+    this.dialect = dialect;
+    this.catalog = catalog;
+    this.results = results;
+    this.cleaner = cleaner;
+    this.transaction = transaction;
+    this.interceptor = interceptor;
+    this.enabled = enabled;
+    this.shared = interceptor.sharesServerSession();
+  }
+
+  /**
+   * Behind a pooler a change cannot be undone afterwards, so the catalogue is checked beforehand.
+   */
+  boolean wantsCheckBefore(SqlEffects sql) throws SQLException {
+    return shared && !dialect.inTransaction() && catalog.isUnsure(sql);
+  }
+
+  boolean checkBefore(SqlEffects sql) throws SQLException {
+    catalog.endDefining();
+    boolean current = catalog.check(sql);
+    while (!interceptor.allowsTransactions() && catalog.isIncomplete()) {
+      current = catalog.check(sql);
+    }
+    return current;
+  }
+
+  /** Returns all that the SQL may do, and notes what that leaves behind. Does no I/O. */
+  @SuppressWarnings("ReferenceEquality") // It is the same object if nothing was added.
+  SqlEffects judge(SqlEffects text) throws SQLException {
+    SqlEffects sql = catalog.judge(text);
+    if (shared) {
+      sql = catalog.knowsCalls(text) ? sql : Routines.ABSENT.judge(sql);
+      if (!dialect.inTransaction()) {
+        results.metAnotherSession();
+      }
+    }
+    if (sql != text && !sql.isClean()) {
+      cleaner.noted(sql);
+    }
+    if (sql.mayWrite() && dialect.hasInitialTables()) {
+      cleaner.forceReset();
+    }
+    return sql;
+  }
+
+  /** Runs just before a call that works on the server, under its deadline. */
+  void before(SqlEffects sql) throws SQLException {
+    dialect.follow();
+
+    if (enabled && sql.runsStatement()) {
+      if (!shared || transaction.isManual()) {
+        results.before(sql);
+      }
+      if (!shared) {
+        dialect.beforeStatement(sql);
+      }
+    }
+  }
+
+  void succeeded(SqlEffects sql, @Nullable Object result, @Nullable Statement statement)
+      throws SQLException {
+    if (sql.mayWrite()) {
+      transaction.writeSucceeded();
+    }
+    if (enabled) {
+      results.succeeded(sql, result, statement);
+      dialect.afterStatement(sql);
+    }
+  }
+
+  /** A text of several statements may have done a part of its work. */
+  void failed(SqlEffects sql) {
+    if (enabled) {
+      Quietly.attempt("drop the driver's caches", () -> dialect.afterStatement(sql));
+    }
+  }
+}

@@ -1,0 +1,163 @@
+package dev.cistern.jdbc.internal.pgbouncer;
+
+import static dev.cistern.jdbc.internal.pgbouncer.Bouncer.ask;
+import static dev.cistern.jdbc.internal.pgbouncer.Bouncer.execute;
+import static dev.cistern.jdbc.internal.pgbouncer.Bouncer.prepareOften;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import dev.cistern.jdbc.CisternDataSource;
+import dev.cistern.jdbc.Pooler;
+import dev.cistern.testbed.Database;
+import java.sql.Connection;
+import java.util.List;
+import java.util.Locale;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Two pools on one server connection: neither ever finds what the other did. */
+class SharedServerSessionTest {
+  private static final String TENANT =
+      "SELECT concat(current_setting('app.tenant', true), current_setting('TimeZone'), current_user)";
+  private static final List<String> CHANGES =
+      List.of(
+          "SET app.tenant = 1",
+          "SELECT enter(1)",
+          "SELECT enter(1) FROM pg_database",
+          "SELECT set_config('TimeZone', 'Asia/Kathmandu', false)",
+          "SELECT pg_advisory_lock(1)",
+          "CREATE TEMP TABLE scratch (n int)",
+          "PREPARE p AS SELECT 1",
+          "LISTEN news");
+
+  @AutoClose private final Bouncer bouncer = new Bouncer(Pooler.TRANSACTION, 1);
+
+  private CisternDataSource pool(Pooler declared) {
+    bouncer.direct.execute(
+        "CREATE OR REPLACE FUNCTION enter(n int) RETURNS text RETURN set_config('app.tenant', n::text, false)",
+        "CREATE TABLE IF NOT EXISTS t (n int UNIQUE DEFERRABLE INITIALLY DEFERRED)");
+    CisternDataSource pool = bouncer.pool();
+    pool.setPooler(declared);
+    return pool;
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"NONE", "SESSION", "TRANSACTION"})
+  void aChangeInATransactionEndsWithIt(Pooler declared) throws Exception {
+    CisternDataSource pool = pool(declared);
+    CisternDataSource other = pool(declared);
+    String fresh = ask(other, TENANT);
+    int stored = 0;
+    for (String change : CHANGES) {
+      for (String end :
+          List.of("commit", "rollback", "autoCommit", "COMMIT", "ROLLBACK", "failure", "close")) {
+        try (Connection connection = pool.getConnection()) {
+          connection.setAutoCommit(false);
+          execute(connection, change);
+          execute(connection, "INSERT INTO t VALUES (" + stored + ")");
+          switch (end) {
+            case "commit" -> connection.commit();
+            case "rollback" -> connection.rollback();
+            case "autoCommit" -> connection.setAutoCommit(true);
+            case "close" -> {}
+            case "failure" -> {
+              execute(connection, "INSERT INTO t VALUES (" + stored + ")");
+              assertThatThrownBy(connection::commit)
+                  .hasFieldOrPropertyWithValue("SQLState", "23505");
+            }
+            default -> execute(connection, end);
+          }
+          stored += end.toLowerCase(Locale.ROOT).contains("commit") ? 1 : 0;
+          if (!end.equals("close")) {
+            assertThat(ask(other, TENANT)).as("%s, %s", change, end).isEqualTo(fresh);
+          }
+        }
+        assertThat(bouncer.leftovers()).as("%s, %s", change, end).isEmpty();
+        assertThat(ask(pool, TENANT)).isEqualTo(fresh);
+        assertThat(ask(pool, "SELECT count(*) FROM t")).isEqualTo("" + stored);
+      }
+    }
+    assertThat(pool.stats().destroyed()).isZero();
+    assertThat(prepareOften(pool)).isEqualTo(prepareOften(other));
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"NONE", "TRANSACTION"})
+  void aChangeOutsideATransactionIsRefusedWithTheAlternative(Pooler declared) throws Exception {
+    try (Connection connection = pool(declared).getConnection()) {
+      for (String change : CHANGES) {
+        assertThatThrownBy(() -> execute(connection, change))
+            .as(change)
+            .hasFieldOrPropertyWithValue("SQLState", "0A000")
+            .hasMessageContainingAll("Instead", "SharedServerSessionTest.java");
+      }
+      assertThatThrownBy(() -> execute(connection, "BEGIN; SET app.tenant = 1; COMMIT"))
+          .hasMessageContaining("Instead");
+      execute(connection, "BEGIN; SET LOCAL app.tenant = 1; COMMIT");
+      assertThatThrownBy(() -> execute(connection, "SELECT lastval()"))
+          .hasMessageContaining("RETURNING");
+    }
+    assertThat(bouncer.leftovers()).isEmpty();
+  }
+
+  @Test
+  void whatOnlyMayChangeTheSessionRunsAndLeavesNothing() throws Exception {
+    CisternDataSource pool = pool(Pooler.TRANSACTION);
+    bouncer.direct.execute(
+        "CREATE FUNCTION a() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM enter(1); RETURN NEW; END $$",
+        "CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION a()");
+    String fresh = ask(pool, TENANT);
+    for (String sql :
+        List.of("INSERT INTO t VALUES (1)", "DO $$ BEGIN PERFORM enter(1); END $$", "VACUUM t")) {
+      try (Connection connection = pool.getConnection()) {
+        execute(connection, sql);
+        assertThat(ask(bouncer.pool(), TENANT)).as(sql).isEqualTo(fresh);
+      }
+    }
+    assertThat(ask(pool, "SELECT count(*) FROM t")).isEqualTo("1");
+  }
+
+  @Test
+  void theStrictSettingAlsoRefusesARoutineInATransaction() {
+    CisternDataSource pool = pool(Pooler.NONE);
+    pool.setStrictPooler(true);
+    assertThatThrownBy(() -> pool.inTransaction(c -> Database.text(c, "SELECT enter(1)")))
+        .hasMessageContaining("strictPooler");
+  }
+
+  @Test
+  void anotherClientsIdIsNotRead() throws Exception {
+    bouncer.direct.execute("CREATE SEQUENCE q");
+    ask(pool(Pooler.TRANSACTION), "SELECT nextval('q')");
+    CisternDataSource pool = pool(Pooler.TRANSACTION);
+    assertThatThrownBy(() -> pool.inTransaction(c -> Database.text(c, "SELECT lastval()")))
+        .hasFieldOrPropertyWithValue("SQLState", "55000");
+    assertThat(
+            pool.<String>inTransaction(
+                c ->
+                    Database.text(c, "SELECT nextval('q')") + Database.text(c, "SELECT lastval()")))
+        .isEqualTo("22");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"SESSION, 1", "SESSION, 3", "TRANSACTION, 3", "STATEMENT, 1"})
+  void theModeOfAnUndeclaredPoolerIsFound(Pooler mode, int serverConnections) throws Exception {
+    try (Bouncer second = new Bouncer(mode, serverConnections)) {
+      CisternDataSource pool = second.pool();
+      pool.setPooler(Pooler.NONE);
+      try (Connection connection = pool.getConnection()) {
+        assertThat(catchThrowable(() -> execute(connection, "SET work_mem = '9MB'")) == null)
+            .isEqualTo(mode == Pooler.SESSION);
+        assertThat(catchThrowable(() -> connection.setAutoCommit(false)) == null)
+            .isEqualTo(mode != Pooler.STATEMENT);
+      }
+      assertThat(second.warnings(pool))
+          .filteredOn(line -> line.contains("pooler=" + mode))
+          .hasSize(1);
+    }
+  }
+}
