@@ -23,7 +23,7 @@ import org.openjdk.jmh.annotations.Warmup;
  */
 @State(Scope.Benchmark)
 @BenchmarkMode(Mode.SingleShotTime)
-@Warmup(iterations = 3) // Long enough to spend the stacks that a new pool captures for free.
+@Warmup(iterations = 1)
 @Measurement(iterations = 1)
 @SuppressWarnings("NullAway.Init")
 public class Pace {
@@ -40,15 +40,25 @@ public class Pace {
   @Setup
   public void open() throws Exception {
     String url = NothingDriver.register();
-    for (int round = 0; round < 30; round++) {
-      // New pools, because one would soon sample its traces, and leave their code cold.
-      pool = DataSources.open(contender, url, 10);
-      for (int i = 0; i < 1000; i++) {
-        borrowFrom(FRAMES);
+    try (dev.cistern.Scope others = new dev.cistern.Scope()) {
+      for (int round = 0; round < 100; round++) {
+        // New pools, because one would soon sample its traces, and leave their code cold. They stay
+        // in use for a while, so that upkeep runs as often as it does in one pool in some minutes.
+        pool = DataSources.open(contender, url, 10);
+        others.own((AutoCloseable) pool);
+        others.own(pool.getConnection());
+        borrowRepeatedly(300);
       }
-      ((AutoCloseable) pool).close();
+      Thread.sleep(2000);
     }
     pool = DataSources.open(contender, url, 10);
+    borrowRepeatedly(20_000); // Spends the stacks that a new pool captures for free.
+  }
+
+  private void borrowRepeatedly(int times) throws SQLException {
+    for (int i = 0; i < times; i++) {
+      borrowFrom(FRAMES);
+    }
   }
 
   @Benchmark

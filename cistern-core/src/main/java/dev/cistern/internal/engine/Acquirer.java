@@ -11,10 +11,9 @@ import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.state.Slot;
 import dev.cistern.internal.state.SlotTable;
 import dev.cistern.internal.state.Waiter;
+import dev.cistern.internal.util.Hidden;
 import dev.cistern.internal.util.Nanos;
 import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.MethodType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,17 +32,9 @@ public final class Acquirer<T> {
   private static final int UNTIMED_RUN = 512;
   private static final long HOT = 2 * Nanos.MILLI;
 
-  private static final MethodHandle LEND_SLOWLY;
-
-  static {
-    MethodType type =
-        MethodType.methodType(Waiter.class, Slot.class, long.class, long.class, boolean.class);
-    try {
-      LEND_SLOWLY = MethodHandles.lookup().findVirtual(Acquirer.class, "lendSlowly", type);
-    } catch (ReflectiveOperationException e) {
-      throw new ExceptionInInitializerError(e);
-    }
-  }
+  private static final Hidden LEND_SLOWLY =
+      Hidden.method(
+          Acquirer.class, "lendSlowly", Slot.class, long.class, long.class, boolean.class);
 
   private final PoolState<T> state;
   private final @Nullable Lifecycle<T> prober;
@@ -55,7 +46,7 @@ public final class Acquirer<T> {
 
   // The compiler cannot see through a handle that is no constant. If it copied the slow path into
   // the fast one, that would be too big to copy into callers, and every lease would be allocated.
-  private final MethodHandle slowPath = LEND_SLOWLY;
+  private final MethodHandle slowPath = LEND_SLOWLY.handle();
 
   /** {@code prober} is the lifecycle, if it has its own {@code isSuspect}. */
   Acquirer(
@@ -108,10 +99,10 @@ public final class Acquirer<T> {
       throws InterruptedException {
     try {
       return (Waiter<T>) slowPath.invokeExact(this, hinted, lease, maxWait, explain);
-    } catch (InterruptedException | RuntimeException | Error e) {
+    } catch (InterruptedException e) {
       throw e;
     } catch (Throwable e) {
-      throw new AssertionError(e);
+      throw Hidden.unchecked(e);
     }
   }
 

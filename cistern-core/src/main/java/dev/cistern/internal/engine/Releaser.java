@@ -12,6 +12,8 @@ import dev.cistern.internal.state.PoolConfig;
 import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.state.Slot;
 import dev.cistern.internal.state.WaitQueue;
+import dev.cistern.internal.util.Hidden;
+import java.lang.invoke.MethodHandle;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 
@@ -31,9 +33,16 @@ record Releaser<T>(
     Capacity capacity,
     HolderScanner<T> scanner) {
 
+  // Not final, which keeps the slow path out of the compiled fast one; see Acquirer.slowPath.
+  @SuppressWarnings("FieldCanBeFinal")
+  private static MethodHandle slowPath =
+      Hidden.method(Releaser.class, "releaseInSteps", Slot.class, long.class).handle();
+
   void release(Slot<T> slot, long lease) {
-    if (resetter != null || !slot.releaseUnflagged(lease)) {
+    if (resetter != null) {
       releaseInSteps(slot, lease);
+    } else if (!slot.releaseUnflagged(lease)) {
+      releaseOutOfLine(slot, lease);
     } else if (queue.isHeadParked()) {
       passOn(slot);
     }
@@ -103,6 +112,14 @@ record Releaser<T>(
     return new IllegalStateException(
         "This lease from %s has ended: it was closed, or the pool took it back. Borrow again."
             .formatted(state.config().subject()));
+  }
+
+  private void releaseOutOfLine(Slot<T> slot, long lease) {
+    try {
+      slowPath.invokeExact(this, slot, lease);
+    } catch (Throwable e) {
+      throw Hidden.unchecked(e);
+    }
   }
 
   private void releaseInSteps(Slot<T> slot, long lease) {

@@ -5,7 +5,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Method;
 import org.jspecify.annotations.Nullable;
 
-/** Calls a package-private method of an API class from another package of this module. */
+/** Calls a method of this module that is not public, such as one that an API class hides. */
 public record Hidden(MethodHandle handle) {
   public static Hidden method(Class<?> type, String name, Class<?>... parameters) {
     try {
