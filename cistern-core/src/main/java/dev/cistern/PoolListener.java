@@ -68,6 +68,15 @@ public interface PoolListener {
     default boolean deadlineExpired() {
       return false;
     }
+
+    /**
+     * Returns the diagnosis of the exception's message as one of a few words, such as "leak",
+     * "blocked", "held_unused", "slow_work", "too_small" or "unreachable". Later releases may add
+     * some.
+     */
+    default String likelyCause() {
+      return "unknown";
+    }
   }
 
   /** See {@link #onLeak}. */

@@ -102,6 +102,16 @@ public final class PoolStats {
     return get(Stat.RESETS);
   }
 
+  /** Returns how many statements or requests were ended by their deadline while they ran. */
+  public long callsCut() {
+    return get(Stat.CALLS_CUT);
+  }
+
+  /** Returns how many commits ended with an unknown outcome. */
+  public long unknownCommits() {
+    return get(Stat.UNKNOWN_COMMITS);
+  }
+
   /** Returns the median wait of all borrows. */
   public Duration waitP50() {
     return Duration.ofNanos(get(Stat.WAIT_P50));

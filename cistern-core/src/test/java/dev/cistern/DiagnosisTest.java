@@ -234,4 +234,20 @@ class DiagnosisTest extends FakeClockTest {
     assertThat(holding).isNotDone();
     return resultOf(held);
   }
+
+  @Test
+  void holdsShorterThanTheWaitAreStillBlamedIfTheyDoNothing() throws Exception {
+    Pool<Thing> pool = start(builder().maxSize(4).maxWait(ofMillis(500)));
+    List<Lease<Thing>> first = hold(pool, 4);
+    var second =
+        List.of(pool.borrowAsync(), pool.borrowAsync(), pool.borrowAsync(), pool.borrowAsync());
+    var last = pool.borrowAsync();
+    advanceMillis(300);
+    first.forEach(Lease::close);
+    advanceMillis(200);
+
+    assertThat(second).allMatch(CompletableFuture::isDone);
+    assertThat(failureOf(last, PoolUnavailableException.class))
+        .hasMessageContaining("such as a remote call: 4 of 4 are not in use");
+  }
 }

@@ -221,4 +221,52 @@ class LeakTest extends FakeClockTest {
     assertThat(log.toString(UTF_8).split("WARN", -1)).hasSize(3);
     assertThat(log.toString(UTF_8)).contains("400 borrowers");
   }
+
+  @Test
+  void aLockIsNamedInTheFirstEntryAndInLaterTimeouts() throws Exception {
+    class Blocked extends OperationTest.Backend {
+      volatile String blocker;
+
+      @Override
+      public String blockedBy() {
+        return blocker;
+      }
+
+      @Override
+      public void findBlocker() {
+        blocker = "77";
+      }
+    }
+    List<String> causes = new CopyOnWriteArrayList<>();
+    Lifecycle<Blocked> busy =
+        new Lifecycle<>() {
+          @Override
+          public Blocked create() {
+            return new Blocked();
+          }
+
+          @Override
+          public boolean isBusy(Blocked resource) {
+            return true;
+          }
+        };
+    Pool<Blocked> pool = start(builder(busy).maxSize(1));
+    pool.addListener(
+        new PoolListener() {
+          @Override
+          public void onTimeout(TimedOut event) {
+            causes.add(event.likelyCause());
+          }
+        });
+    hold(pool);
+    timeOut(pool, 300);
+
+    assertThat(timeOut(pool, 300))
+        .hasMessageContaining("Likely a lock: the longest holders are blocked by backend 77");
+    advanceMillis(2000);
+    assertThat(causes).containsExactly("slow_work", "blocked");
+    assertThat(log.toString(UTF_8))
+        .containsOnlyOnce("WARN")
+        .contains("Likely a lock", "2 borrowers", "backend 4711, blocked by backend 77");
+  }
 }

@@ -23,7 +23,7 @@ class OperationTest extends FakeClockTest {
   private static final Operation ORDER = Operation.named("GET /order");
 
   /** A connection that is running a blocked statement. */
-  static final class Backend implements Inspectable {
+  static class Backend implements Inspectable {
     volatile long work;
     volatile int cancels;
 

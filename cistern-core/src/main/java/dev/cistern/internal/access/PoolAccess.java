@@ -9,6 +9,7 @@ import dev.cistern.Pool;
 import dev.cistern.PoolUnavailableException;
 import dev.cistern.Pools;
 import dev.cistern.Registration;
+import dev.cistern.internal.diagnose.TimeoutExplainer;
 import dev.cistern.internal.engine.PoolEngine;
 import dev.cistern.internal.engine.SlotLease;
 import dev.cistern.internal.monitor.PoolGroup;
@@ -25,8 +26,7 @@ import org.jspecify.annotations.Nullable;
 public final class PoolAccess {
   private static final Hidden LAYER =
       Hidden.method(Pool.Builder.class, "layer", PoolGroup.class, Terms.class);
-  private static final Hidden LIKELY_CAUSE =
-      Hidden.method(PoolUnavailableException.class, "likelyCause");
+
   private static final Hidden REGISTER = Hidden.method(Pools.class, "register", Monitored.class);
   private static final Hidden ENGINE = Hidden.method(Pool.class, "engine");
   private static final Hidden EXPECT_DEAD =
@@ -65,7 +65,8 @@ public final class PoolAccess {
         .limit(32) // A chain of causes can be a cycle.
         .filter(PoolUnavailableException.class::isInstance)
         .findFirst()
-        .map(LIKELY_CAUSE::<LikelyCause>call)
+        .map(PoolUnavailableException.class::cast)
+        .map(TimeoutExplainer::causeOf)
         .orElse(LikelyCause.UNKNOWN);
   }
 

@@ -78,24 +78,39 @@ public record HolderScanner<T>(PoolState<T> state, Lifecycle<T> lifecycle) {
 
   /** See {@code Monitored.cancel}. */
   public boolean cancel(long holderId) {
-    for (Slot<T> slot : state.slots.all()) {
-      long lease = Slot.leaseOf(slot.word());
-      if (slot.idOf(lease) == holderId && slot.resource instanceof Inspectable resource) {
-        return slot.isLentAs(lease) && resource.cancelWork(() -> slot.isLentAs(lease));
-      }
-    }
-    return false;
+    Slot<T> slot = lentAs(holderId);
+    return slot != null
+        && slot.resource instanceof Inspectable resource
+        && resource.cancelWork(() -> isLentAs(slot, holderId));
   }
 
-  /** Has the busy resources ask their server who blocks them. May block. */
-  void findBlockers(int most) {
-    Arrays.stream(state.slots.all())
-        .filter(
-            slot ->
-                Slot.isHeld(slot.word()) && slot.resource instanceof Inspectable && isBusy(slot))
-        .sorted(Comparator.comparingLong(Slot::usedAt))
-        .limit(most)
-        .forEach(slot -> ((Inspectable) slot.resource).findBlocker());
+  /** Has the longest busy holders ask who blocks them, and returns those still there. May block. */
+  List<Holder> findBlockers(int most) {
+    List<Holder> asked = new ArrayList<>();
+    for (Sighting sighting :
+        all(state.now()).stream().filter(Sighting::busy).limit(most).toList()) {
+      Slot<T> slot = lentAs(sighting.holder.id());
+      if (slot != null && slot.resource instanceof Inspectable resource) {
+        resource.findBlocker();
+        Holder holder = snapshot(slot, slot.word(), state.now());
+        if (isBusy(slot) && isLentAs(slot, sighting.holder.id())) {
+          asked.add(holder);
+        }
+      }
+    }
+    return asked;
+  }
+
+  private @Nullable Slot<T> lentAs(long holderId) {
+    return Arrays.stream(state.slots.all())
+        .filter(slot -> isLentAs(slot, holderId))
+        .findAny()
+        .orElse(null);
+  }
+
+  private static boolean isLentAs(Slot<?> slot, long holderId) {
+    long word = slot.word();
+    return Slot.state(word) == Slot.LENT && slot.idOf(word) == holderId;
   }
 
   private boolean isLeak(Slot<T> slot, long word, HolderSnapshot holder, long now) {

@@ -32,10 +32,13 @@ import org.jspecify.annotations.Nullable;
  * queue, so borrowers that time out together share one look, the {@link Scene}.
  */
 public final class TimeoutExplainer<T> {
+  private static final Hidden LIKELY_CAUSE =
+      Hidden.method(PoolUnavailableException.class, "likelyCause");
   private static final Hidden DIAGNOSED =
       Hidden.method(PoolUnavailableException.class, "diagnosed", LikelyCause.class);
   private static final int MOST_SITES = 8;
   private static final int MOST_VALUES = 3;
+  private static final long NOTICEABLE = 25 * Nanos.MILLI;
   // A scene of a changing pool is reused for this many times what it cost, up to a tick.
   private static final int REUSE = 10;
 
@@ -67,6 +70,7 @@ public final class TimeoutExplainer<T> {
   private final Capacity capacity;
   private final Creator<T> creator;
   private final HolderScanner<T> scanner;
+  private final BlockerWatch blockers;
   private final TimeoutLog log;
   private final boolean knowsBusy;
   private final ReentrantLock looking = new ReentrantLock();
@@ -78,6 +82,7 @@ public final class TimeoutExplainer<T> {
       Capacity capacity,
       Creator<T> creator,
       HolderScanner<T> scanner,
+      BlockerWatch blockers,
       TimeoutLog log,
       boolean knowsBusy) {
     this.state = state;
@@ -85,8 +90,13 @@ public final class TimeoutExplainer<T> {
     this.capacity = capacity;
     this.creator = creator;
     this.scanner = scanner;
+    this.blockers = blockers;
     this.log = log;
     this.knowsBusy = knowsBusy;
+  }
+
+  public static LikelyCause causeOf(PoolUnavailableException failure) {
+    return LIKELY_CAUSE.call(failure);
   }
 
   public Scene scene() {
@@ -145,6 +155,7 @@ public final class TimeoutExplainer<T> {
                 scene.table,
                 verdict.advice);
     if (supply.failure == null) { // An outage has its own entry.
+      blockers.askSoon(scene.holders, state.now());
       log.record(verdict.kind, message, scene.holders);
     }
     return DIAGNOSED.call(
@@ -213,6 +224,9 @@ public final class TimeoutExplainer<T> {
     int held = scene.holders.size();
     // As of now, like the wait: the scene may be older.
     long medianHeld = state.now() - scene.medianBorrowedAt;
+    String blockedBy =
+        some("", " or ", blockers.blocked(state.now()), holder -> holder.blockedBy().orElse(""));
+    boolean brief = medianHeld < (waited > Nanos.MILLI ? waited : Nanos.SECOND);
     boolean full = held >= config.maxSize();
     boolean mostLeaked = scene.leaked > 0 && 2 * scene.leaked >= held;
     // A timeout would have broken a deadlock by now: these threads leaked, and came back for more.
@@ -268,7 +282,22 @@ public final class TimeoutExplainer<T> {
                   scene.leaked == 1 ? "is" : "are",
                   scene.leaked == 1 ? "its" : "their"),
           config.terms().leakAdvice());
-    } else if (medianHeld < (waited > Nanos.MILLI ? waited : Nanos.SECOND)) {
+    } else if (!blockedBy.isEmpty() && scene.busy > 0) {
+      return new Verdict(
+          LikelyCause.BLOCKED,
+          "Likely a lock: the longest holders are blocked by backend %s.".formatted(blockedBy),
+          "End that backend's transaction, and find why it stays open.");
+    } else if (brief
+        && knowsBusy
+        && held >= 4
+        && 4 * scene.busy < held
+        && medianHeld >= NOTICEABLE) {
+      return new Verdict(
+          LikelyCause.HELD_UNUSED,
+          "Likely other work done while holding, such as a remote call: %d of %d are not in use."
+              .formatted(held - scene.busy, held),
+          "Borrow late and return early.");
+    } else if (brief) {
       return new Verdict(
           LikelyCause.TOO_SMALL,
           "Likely too small a %s for the load: each %s is held only briefly."

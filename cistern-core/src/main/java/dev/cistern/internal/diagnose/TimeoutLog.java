@@ -22,7 +22,7 @@ public final class TimeoutLog {
   private static final long QUIET = 60 * Nanos.SECOND;
   private static final int MOST_HOLDERS = 8;
 
-  /** The borrowers of one cause since its last entry, and what the first of them met. */
+  /** The borrowers of one cause since its last entry, and what the best informed of them met. */
   private static final class Group {
     int count;
     long since;
@@ -32,31 +32,29 @@ public final class TimeoutLog {
   }
 
   private final PoolState<?> state;
-  private final HolderScanner<?> scanner;
+  private final BlockerWatch blockers;
   private final Map<LikelyCause, Group> groups =
       new EnumMap<>(LikelyCause.class); // Guarded by this.
 
-  public TimeoutLog(PoolState<?> state, HolderScanner<?> scanner) {
+  public TimeoutLog(PoolState<?> state, BlockerWatch blockers) {
     this.state = state;
-    this.scanner = scanner;
+    this.blockers = blockers;
   }
 
-  void record(LikelyCause cause, String message, List<Holder> holders) {
-    Group group;
-    synchronized (this) {
-      if (state.isClosed()) {
-        return;
-      }
-      group = groups.computeIfAbsent(cause, unused -> logAfter(FIRST_AFTER, cause));
-      if (group.count++ > 0) {
-        return;
-      }
-      group.since = state.now();
+  synchronized void record(LikelyCause cause, String message, List<Holder> holders) {
+    if (state.isClosed()) {
+      return;
+    }
+    // Which of these a crowd of busy holders looks like changes from moment to moment.
+    LikelyCause key =
+        cause == LikelyCause.BLOCKED || cause == LikelyCause.TOO_SMALL
+            ? LikelyCause.SLOW_WORK
+            : cause;
+    Group group = groups.computeIfAbsent(key, unused -> logAfter(FIRST_AFTER, key));
+    group.since = group.count == 0 ? state.now() : group.since;
+    if (group.count++ == 0 || cause == LikelyCause.BLOCKED) {
       group.message = message;
       group.holders = holders;
-    }
-    if (holders.stream().anyMatch(holder -> holder.backendId().isPresent())) {
-      state.runOnWorker(() -> addBlockers(group), dropped -> {});
     }
   }
 
@@ -70,16 +68,6 @@ public final class TimeoutLog {
     Runnable entry = state.withClassLoader(() -> log(cause));
     group.timer = state.scheduler.schedule(delay, () -> state.scheduler.execute(entry));
     return group;
-  }
-
-  private void addBlockers(Group group) {
-    scanner.findBlockers(MOST_HOLDERS);
-    List<Holder> holders = scanner.holders();
-    if (holders.stream().anyMatch(holder -> holder.blockedBy().isPresent())) {
-      synchronized (this) {
-        group.holders = holders;
-      }
-    }
   }
 
   private void log(LikelyCause cause) {
@@ -101,18 +89,23 @@ public final class TimeoutLog {
   }
 
   private String word(Group group) {
+    List<Holder> blocked = blockers.blocked(state.now());
     String details =
-        group.holders.stream()
-            .filter(holder -> holder.backendId().or(holder::traceId).or(holder::sql).isPresent())
-            .limit(MOST_HOLDERS)
-            .map(holder -> "%n   %s".formatted(HolderSnapshot.forLog(holder)))
-            .collect(Collectors.joining());
+        (blocked.isEmpty() ? group.holders : blocked)
+            .stream()
+                .filter(
+                    holder -> holder.backendId().or(holder::traceId).or(holder::sql).isPresent())
+                .limit(MOST_HOLDERS)
+                .map(holder -> "%n   %s".formatted(HolderSnapshot.forLog(holder)))
+                .collect(Collectors.joining());
     return "%s%n%d %s went without in the last %s.%s"
         .formatted(
             group.message,
             group.count,
             group.count == 1 ? "borrower" : "borrowers",
             Nanos.format(state.now() - group.since),
-            details.isEmpty() ? "" : " The longest holders:" + details);
+            details.isEmpty()
+                ? ""
+                : (blocked.isEmpty() ? " The longest holders:" : " Waiting for a lock:") + details);
   }
 }

@@ -2,7 +2,6 @@ package dev.cistern.internal.engine;
 
 import dev.cistern.BorrowTraces;
 import dev.cistern.Lease;
-import dev.cistern.PoolUnavailableException.Reason;
 import dev.cistern.Registration;
 import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.state.Waiter;
@@ -109,8 +108,7 @@ public record AsyncWait<T>(
             pool.state.change(() -> {});
           }
         } else if (waiter.slot() == null) {
-          Reason reason = pool.queueing.countFailure(waiter);
-          future.completeExceptionally(pool.queueing.explain(waiter, reason, null));
+          future.completeExceptionally(pool.queueing.fail(waiter, null));
         } else if (!tryComplete()) {
           join(/* again= */ true);
         }

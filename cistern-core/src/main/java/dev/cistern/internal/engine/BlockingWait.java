@@ -40,11 +40,10 @@ public record BlockingWait<T>(
       return true;
     } else if (patience > 0 && Thread.interrupted()) {
       throw new InterruptedException();
-    } else if (explain || maxWait != 0 || waiter.refusal() == Reason.CLOSED) {
-      Reason reason = queueing.countFailure(waiter);
-      if (explain || reason == Reason.CLOSED) {
-        throw queueing.explain(waiter, reason, scene);
-      }
+    } else if (explain || waiter.refusal() == Reason.CLOSED) {
+      throw queueing.fail(waiter, scene);
+    } else if (maxWait != 0) {
+      queueing.count(waiter);
     }
     return false;
   }

@@ -5,6 +5,7 @@ import dev.cistern.Lifecycle;
 import dev.cistern.Registration;
 import dev.cistern.internal.budget.BudgetLedger;
 import dev.cistern.internal.budget.BudgetMember;
+import dev.cistern.internal.diagnose.BlockerWatch;
 import dev.cistern.internal.diagnose.HolderScanner;
 import dev.cistern.internal.diagnose.LeakDetector;
 import dev.cistern.internal.diagnose.TimeoutExplainer;
@@ -84,10 +85,11 @@ public final class PoolEngine<T> implements PoolGroup.Member, BudgetMember {
     housekeeper =
         new Housekeeper<>(
             state, tasks, capacity, validator, destroyer, leaks, inspections, dispatcher);
-    timeouts = new TimeoutLog(state, scanner);
+    var blockers = new BlockerWatch(state, scanner);
+    timeouts = new TimeoutLog(state, blockers);
     var explainer =
         new TimeoutExplainer<>(
-            state, tasks, capacity, creator, scanner, timeouts, has.test("isBusy"));
+            state, tasks, capacity, creator, scanner, blockers, timeouts, has.test("isBusy"));
     var queueing = new Queueing<>(state, dispatcher, creator, explainer);
     blocking = new BlockingWait<>(state, queueing, dispatcher, explainer);
     var probe = has.test("isSuspect") ? lifecycle : null;

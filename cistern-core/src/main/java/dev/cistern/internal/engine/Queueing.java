@@ -12,6 +12,7 @@ import dev.cistern.internal.state.PoolState;
 import dev.cistern.internal.state.Slot;
 import dev.cistern.internal.state.Waiter;
 import dev.cistern.internal.util.Hidden;
+import dev.cistern.internal.util.LikelyCause;
 import dev.cistern.internal.util.Nanos;
 import org.jspecify.annotations.Nullable;
 
@@ -80,30 +81,40 @@ record Queueing<T>(
     return creator.shouldFailFast() ? Reason.CANNOT_OPEN : null;
   }
 
-  /** Counts a waiter that got no resource, and returns why it got none. */
-  Reason countFailure(Waiter<T> waiter) {
-    Reason reason = waiter.refusal();
-    if (reason == null) {
-      reason = state.lock.read(creator::isDown) ? Reason.CANNOT_OPEN : Reason.TIMEOUT;
-    }
-    if (waiter.ranOutOfDeadline()) {
-      state.admission.noteStrain(state.now());
-    }
-    if (reason != Reason.CLOSED) {
-      state.monitor.timedOut(
-          state.config().name(), reason, waiter.waited(state.now()), waiter.ranOutOfDeadline());
-    }
-    return reason;
+  /** Counts a waiter that got no resource, and needs no explanation. */
+  void count(Waiter<T> waiter) {
+    count(waiter, reasonOf(waiter), LikelyCause.UNKNOWN);
   }
 
-  RuntimeException explain(Waiter<T> waiter, Reason reason, @Nullable Scene scene) {
+  /** Counts a waiter that got no resource, and returns what to tell it. */
+  RuntimeException fail(Waiter<T> waiter, @Nullable Scene scene) {
     long now = state.now();
+    Reason reason = reasonOf(waiter);
     var failure = explainer.explain(reason, waiter.waited(now), waiter.timeLeft(now), scene);
+    if (reason != Reason.CLOSED) {
+      count(waiter, reason, TimeoutExplainer.causeOf(failure));
+    }
     if (reason == Reason.OVERLOADED) {
       return new DeadlineExceededException(
           "The deadline leaves too little time. " + failure.getMessage(), failure);
     }
     return waiter.ranOutOfDeadline() ? deadlineExceeded(failure) : failure;
+  }
+
+  private Reason reasonOf(Waiter<T> waiter) {
+    Reason refusal = waiter.refusal();
+    return refusal != null
+        ? refusal
+        : state.lock.read(creator::isDown) ? Reason.CANNOT_OPEN : Reason.TIMEOUT;
+  }
+
+  private void count(Waiter<T> waiter, Reason reason, LikelyCause cause) {
+    long now = state.now();
+    if (waiter.ranOutOfDeadline()) {
+      state.admission.noteStrain(now);
+    }
+    state.monitor.timedOut(
+        state.config().name(), reason, waiter.waited(now), waiter.ranOutOfDeadline(), cause);
   }
 
   static DeadlineExceededException deadlineExceeded(PoolUnavailableException cause) {

@@ -25,8 +25,8 @@ public interface Inspectable {
   long workCount();
 
   /**
-   * Asks the server who blocks the running call. Runs on a worker, before a timeout is logged, for
-   * each busy resource in turn. May block briefly.
+   * Asks the server who blocks the running call. Runs on a worker, while borrowers go without: at
+   * most every two seconds, for up to three busy resources in turn. May block briefly.
    */
   default void findBlocker() {}
 

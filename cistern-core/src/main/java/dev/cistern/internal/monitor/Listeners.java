@@ -63,8 +63,10 @@ public final class Listeners {
     }
   }
 
-  public void timedOut(Reason reason, long waited, boolean deadlineExpired) {
-    send(PoolListener::onTimeout, new TimedOut(reason, Duration.ofNanos(waited), deadlineExpired));
+  public void timedOut(Reason reason, long waited, boolean deadlineExpired, String likelyCause) {
+    send(
+        PoolListener::onTimeout,
+        new TimedOut(reason, Duration.ofNanos(waited), deadlineExpired, likelyCause));
   }
 
   public void leaked(Holder holder, boolean unreachable) {
@@ -114,7 +116,8 @@ public final class Listeners {
   private record Returned(long id, Duration held, Optional<Holder> takenFrom)
       implements PoolListener.Returned {}
 
-  private record TimedOut(Reason reason, Duration waited, boolean deadlineExpired)
+  private record TimedOut(
+      Reason reason, Duration waited, boolean deadlineExpired, String likelyCause)
       implements PoolListener.TimedOut {}
 
   private record Leaked(Holder holder, boolean unreachable) implements PoolListener.Leaked {}

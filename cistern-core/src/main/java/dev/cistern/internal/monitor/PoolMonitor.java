@@ -3,8 +3,10 @@ package dev.cistern.internal.monitor;
 import dev.cistern.DestroyReason;
 import dev.cistern.Holder;
 import dev.cistern.PoolUnavailableException.Reason;
+import dev.cistern.internal.util.LikelyCause;
 import dev.cistern.internal.util.Scheduler;
 import dev.cistern.internal.util.Stat;
+import java.util.Locale;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Counts the events of a group's pools, and passes them to listeners and Flight Recorder. */
@@ -42,10 +44,11 @@ public final class PoolMonitor {
     JfrEvents.waited(pool, waited);
   }
 
-  public void timedOut(String pool, Reason reason, long waited, boolean deadlineExpired) {
+  public void timedOut(
+      String pool, Reason reason, long waited, boolean deadlineExpired, LikelyCause cause) {
     count(Stat.TIMEOUTS, 1);
     count(reason, 1);
-    listeners.timedOut(reason, waited, deadlineExpired);
+    listeners.timedOut(reason, waited, deadlineExpired, cause.name().toLowerCase(Locale.ROOT));
     JfrEvents.timedOut(pool, reason.name(), waited);
   }
 

@@ -9,6 +9,7 @@ public enum LikelyCause {
   BUDGET_IN_USE,
   DEADLOCK,
   LEAK,
+  BLOCKED,
   TOO_SMALL,
   HELD_UNUSED,
   SLOW_WORK

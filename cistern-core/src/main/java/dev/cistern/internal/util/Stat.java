@@ -16,6 +16,8 @@ public enum Stat {
   CREATED,
   DESTROYED,
   RESETS,
+  CALLS_CUT,
+  UNKNOWN_COMMITS,
   WAIT_P50,
   WAIT_P99,
   WAIT_MAX
