@@ -24,6 +24,7 @@
     <module>cistern-junit</module>
     <module>cistern-jdbc</module>
     <module>cistern-http</module>
+    <module>cistern-http2</module>
     <module>cistern-micrometer</module>
     <module>cistern-spring-boot-starter</module>
     <module>cistern-spring-boot-starter/it</module>
@@ -75,6 +76,11 @@
       <dependency>
         <groupId>dev.cistern</groupId>
         <artifactId>cistern-http</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cistern</groupId>
+        <artifactId>cistern-http2</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -33,6 +33,11 @@
       </dependency>
       <dependency>
         <groupId>dev.cistern</groupId>
+        <artifactId>cistern-http2</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cistern</groupId>
         <artifactId>cistern-junit</artifactId>
         <version>${project.version}</version>
       </dependency>

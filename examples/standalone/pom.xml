@@ -37,6 +37,10 @@
     </dependency>
     <dependency>
       <groupId>dev.cistern</groupId>
+      <artifactId>cistern-http2</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.cistern</groupId>
       <artifactId>cistern-micrometer</artifactId>
     </dependency>
     <dependency>

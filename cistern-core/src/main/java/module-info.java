@@ -26,6 +26,7 @@ module dev.cistern {
   exports dev.cistern.internal.util to
       dev.cistern.jdbc,
       dev.cistern.http,
+      dev.cistern.http2,
       dev.cistern.junit,
       dev.cistern.spring;
 }

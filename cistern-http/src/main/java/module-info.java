@@ -2,8 +2,8 @@ import org.jspecify.annotations.NullMarked;
 
 /** An HTTP client whose deadline holds, with proxy selection and extra trusted roots. */
 @NullMarked
-// Apache HttpClient has no module descriptor.
-@SuppressWarnings({"requires-automatic", "requires-transitive-automatic"})
+// Apache HttpClient has no module descriptor, and cistern-http2 is compiled after this module.
+@SuppressWarnings({"requires-automatic", "requires-transitive-automatic", "module", "exports"})
 module dev.cistern.http {
   requires transitive dev.cistern;
   requires transitive java.net.http;
@@ -13,4 +13,12 @@ module dev.cistern.http {
   requires org.slf4j;
 
   exports dev.cistern.http;
+  exports dev.cistern.http.internal.call to
+      dev.cistern.http2;
+  exports dev.cistern.http.internal.socket to
+      dev.cistern.http2;
+  exports dev.cistern.http.internal.spi to
+      dev.cistern.http2;
+
+  uses dev.cistern.http.internal.spi.Http2Provider;
 }

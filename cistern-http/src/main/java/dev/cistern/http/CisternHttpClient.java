@@ -49,7 +49,8 @@ import org.apache.hc.client5.http.impl.classic.CloseableHttpClient;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An HTTP/1.1 {@link HttpClient} whose deadline holds.
+ * An {@link HttpClient} whose deadline holds. It speaks HTTP/1.1, and with {@code cistern-http2} on
+ * the class path also HTTP/2 over TLS.
  *
  * <pre>{@code
  * try (CisternHttpClient http = CisternHttpClient.newBuilder().deadline(ofSeconds(2)).build()) {
@@ -123,7 +124,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     return jdk.sendAsync(request, handler);
   }
 
-  /** HTTP/1.1 has no pushes, so {@code pushes} is never called. */
+  /** Servers are told not to push, so {@code pushes} is never called. */
   @Override
   public <T> CompletableFuture<HttpResponse<T>> sendAsync(
       HttpRequest request, BodyHandler<T> handler, @Nullable PushPromiseHandler<T> pushes) {
@@ -192,7 +193,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
 
   @Override
   public Version version() {
-    return Version.HTTP_1_1;
+    return config.http2() ? Version.HTTP_2 : Version.HTTP_1_1;
   }
 
   @Override
@@ -213,7 +214,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
 
   @Override
   public List<Holder> holders() {
-    return group.holders();
+    return pools.holders();
   }
 
   @Override
@@ -296,6 +297,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     private long maxLifetime = 300 * Nanos.SECOND;
     private long idleTimeout = 50 * Nanos.SECOND;
     private int retries = 2;
+    private Version version = Version.HTTP_2;
     private Redirect redirects = Redirect.NEVER;
     private Resolver resolver = InetAddress::getAllByName;
     private @Nullable ProxySelector proxies;
@@ -489,15 +491,18 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
       return this;
     }
 
-    /** Has no effect: a version is a preference, and this client always speaks HTTP/1.1. */
+    /**
+     * Sets the preferred version. By default HTTP/2, which takes {@code cistern-http2}, TLS and a
+     * server that agrees.
+     */
     @Override
     @CanIgnoreReturnValue
     public Builder version(Version version) {
-      Objects.requireNonNull(version, "version");
+      this.version = Objects.requireNonNull(version, "version");
       return this;
     }
 
-    /** Has no effect: priorities belong to HTTP/2. */
+    /** Has no effect: RFC 9113 has withdrawn these priorities. */
     @Override
     @CanIgnoreReturnValue
     public Builder priority(int priority) {
@@ -546,6 +551,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
                   maxLifetime,
                   idleTimeout,
                   retries,
+                  version == Version.HTTP_2 && RouteConnector.hasHttp2(),
                   redirects,
                   resolver,
                   selector,

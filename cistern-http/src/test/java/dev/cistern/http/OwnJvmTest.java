@@ -1,6 +1,5 @@
 package dev.cistern.http;
 
-import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
@@ -10,48 +9,34 @@ import dev.cistern.testbed.http.Nginx;
 import dev.cistern.testbed.http.ScriptedServer;
 import dev.cistern.testbed.http.ScriptedServer.Script;
 import dev.cistern.testbed.http.Tinyproxy;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.management.ManagementFactory;
 import java.net.URI;
 import java.net.http.HttpRequest;
-import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
-import org.apache.hc.client5.http.classic.methods.HttpPost;
-import org.apache.hc.core5.http.io.entity.InputStreamEntity;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What takes a JVM of its own: a small heap, and the process's environment. */
 class OwnJvmTest extends HttpTest {
-  private static final long GIGABYTE = 1L << 30;
 
   @TempDir Path folder;
 
   @Test
   void aGigabyteStreamsEachWayInASmallHeap() throws Exception {
-    ScriptedServer echoingLength =
-        server(
-            peer -> {
-              long length = peer.readBody(peer.readHead(), OutputStream.nullOutputStream());
-              peer.write(
-                  "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: " + length + "\r\n\r\n");
-              new Zeros(length).transferTo(peer.socket().getOutputStream());
-            });
+    ScriptedServer echoingLength = server(SmallHeap::echoLength);
 
-    assertThat(run(Gigabyte.class, Map.of(), echoingLength.uri("/").toString()))
-        .containsExactly("" + GIGABYTE, "" + GIGABYTE);
+    assertThat(run(SmallHeap.Gigabyte.class, Map.of(), echoingLength.uri("/").toString()))
+        .isEqualTo(SmallHeap.ECHOED);
   }
 
   /** Each host takes a real connection, so the full run, with -Dhosts=100000, takes a minute. */
@@ -93,54 +78,7 @@ class OwnJvmTest extends HttpTest {
 
   private List<String> run(Class<?> main, Map<String, String> env, String... arguments)
       throws Exception {
-    String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-    ProcessBuilder command =
-        new ProcessBuilder(
-            java,
-            "-Xmx64m",
-            "-XX:+UseSerialGC",
-            "-XX:TieredStopAtLevel=1",
-            "-cp",
-            System.getProperty("java.class.path"),
-            main.getName());
-    command.command().addAll(List.of(arguments));
-    command.environment().clear();
-    command.environment().putAll(env);
-    Path out = folder.resolve("out");
-    Path err = folder.resolve("err");
-    Process process = command.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
-    own(process::destroyForcibly);
-    assertThat(process.waitFor()).as(Files.readString(err)).isZero();
-    return Files.readAllLines(out);
-  }
-
-  static final class Gigabyte {
-    public static void main(String[] arguments) throws Exception {
-      URI uri = URI.create(arguments[0]);
-      try (CisternHttpClient client =
-          CisternHttpClient.newBuilder().deadline(ofMinutes(2)).build()) {
-        AtomicLong received = new AtomicLong();
-        client.send(
-            HttpRequest.newBuilder(uri)
-                .POST(BodyPublishers.ofInputStream(() -> new Zeros(GIGABYTE)))
-                .build(),
-            BodyHandlers.ofByteArrayConsumer(
-                bytes -> bytes.ifPresent(got -> received.addAndGet(got.length))));
-        System.out.println(received);
-        HttpPost post = new HttpPost(uri);
-        post.setEntity(new InputStreamEntity(new Zeros(GIGABYTE), GIGABYTE, null));
-        System.out.println(
-            client
-                .apache()
-                .<Long>execute(
-                    post,
-                    reply ->
-                        reply
-                            .getEntity()
-                            .getContent()
-                            .transferTo(OutputStream.nullOutputStream())));
-      }
-    }
+    return SmallHeap.run(folder, main, env, arguments);
   }
 
   static final class ManyHosts {
@@ -190,27 +128,6 @@ class OwnJvmTest extends HttpTest {
           System.out.println(body + ", tunnels: " + Collections.frequency(phases, Phase.TUNNEL));
         }
       }
-    }
-  }
-
-  private static final class Zeros extends InputStream {
-    private long left;
-
-    Zeros(long length) {
-      left = length;
-    }
-
-    @Override
-    public int read() {
-      return read(new byte[1], 0, 1) < 0 ? -1 : 0;
-    }
-
-    @Override
-    public int read(byte[] bytes, int offset, int length) {
-      int count = (int) Math.min(left, length);
-      Arrays.fill(bytes, offset, offset + count, (byte) 0);
-      left -= count;
-      return count == 0 ? -1 : count;
     }
   }
 }

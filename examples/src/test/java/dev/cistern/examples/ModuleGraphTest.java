@@ -29,10 +29,11 @@ class ModuleGraphTest {
           "core", Set.of(),
           "jdbc", Set.of("core"),
           "http", Set.of("core"),
+          "http2", Set.of("http"),
           "junit", Set.of("core"),
           "micrometer", Set.of("core"),
           "spring-boot-starter", Set.of("core", "jdbc", "http", "micrometer"),
-          "cli", Set.of("core", "jdbc", "http"));
+          "cli", Set.of("core", "jdbc", "http", "http2"));
 
   static Set<String> modules() {
     return BELOW.keySet();
@@ -80,6 +81,14 @@ class ModuleGraphTest {
             module.equals("core")
                 ? List.of("dev.cistern", "dev.cistern.buffer")
                 : List.of("dev.cistern." + module));
+  }
+
+  /** It works by being present, so there is no API to record. */
+  @Test
+  void http2ExportsNothing() throws IOException {
+    assertThat(folder("http2").resolve("src/main/java/module-info.java"))
+        .content()
+        .doesNotContain("exports");
   }
 
   private static Set<String> select(String module, String dependencies) throws Exception {

@@ -28,6 +28,8 @@ import org.junit.jupiter.api.Test;
 class PackageGraphTest {
   private static final Set<String> SHARED = Set.of("core.access", "core.monitor", "core.util");
 
+  private static final Set<String> FOR_HTTP2 = Set.of("http.spi", "http.call", "http.socket");
+
   /** The module of each top-level class. */
   private static final Map<String, String> MODULES = new HashMap<>();
 
@@ -86,6 +88,8 @@ class PackageGraphTest {
     assertThat(USES)
         .filteredOn(use -> !MODULES.get(use.from).equals(MODULES.get(use.to)))
         .filteredOn(use -> use.to.contains(".internal."))
+        .filteredOn(
+            use -> !MODULES.get(use.from).equals("http2") || !FOR_HTTP2.contains(box(use.to)))
         .isNotEmpty()
         .allMatch(use -> SHARED.contains(box(use.to)) && !MODULES.get(use.from).equals("cli"));
   }

@@ -1,15 +1,18 @@
 package dev.cistern.benchmarks.http;
 
 import dev.cistern.http.CisternHttpClient;
+import dev.cistern.http.TrustedRoots;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import okhttp3.ConnectionPool;
 import okhttp3.OkHttpClient;
+import okhttp3.Protocol;
 import okhttp3.Request;
 import okhttp3.Response;
 import org.apache.hc.client5.http.classic.methods.HttpGet;
@@ -21,7 +24,10 @@ import org.apache.hc.core5.http.ClassicHttpResponse;
 import org.apache.hc.core5.http.io.entity.EntityUtils;
 import org.apache.hc.core5.util.Timeout;
 
-/** Each contender, with HTTP/1.1, room for every thread, and the time limits that it offers. */
+/**
+ * Each contender, with HTTP/2 for an https URI and else HTTP/1.1, room for every thread, and the
+ * time limits that it offers.
+ */
 final class Clients {
   static final String SEND = "Cistern `send`";
   static final String VIEW = "Cistern `apache()`, `execute` with a handler";
@@ -42,7 +48,12 @@ final class Clients {
     return switch (contender) {
       case SEND -> sending(CisternHttpClient.newHttpClient(), request);
       case JDK ->
-          sending(HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build(), request);
+          sending(
+              HttpClient.newBuilder()
+                  .version(versionOf(uri))
+                  .sslContext(TrustedRoots.systemPlus())
+                  .build(),
+              request);
       case VIEW -> executing(CisternHttpClient.newHttpClient().apache(), uri);
       case VIEW_OPEN -> opening(CisternHttpClient.newHttpClient().apache(), uri);
       case APACHE -> executing(stockApache(), uri);
@@ -56,7 +67,24 @@ final class Clients {
   }
 
   private static Callable<byte[]> sending(HttpClient client, HttpRequest request) {
-    return () -> client.send(request, BodyHandlers.ofByteArray()).body();
+    HttpClient.Version wanted = versionOf(request.uri());
+    return () -> {
+      HttpResponse<byte[]> response = client.send(request, BodyHandlers.ofByteArray());
+      expect(response.version() == wanted);
+      return response.body();
+    };
+  }
+
+  private static HttpClient.Version versionOf(URI uri) {
+    return uri.getScheme().equals("https")
+        ? HttpClient.Version.HTTP_2
+        : HttpClient.Version.HTTP_1_1;
+  }
+
+  private static void expect(boolean rightProtocol) {
+    if (!rightProtocol) {
+      throw new IllegalStateException("Another protocol was negotiated");
+    }
   }
 
   private static Callable<byte[]> executing(CloseableHttpClient client, URI uri) {
@@ -90,11 +118,14 @@ final class Clients {
     OkHttpClient client =
         new OkHttpClient.Builder()
             .callTimeout(LIMIT)
+            .sslSocketFactory(
+                TrustedRoots.systemPlus().getSocketFactory(), TrustedRoots.trustManager())
             .connectionPool(new ConnectionPool(CONNECTIONS, 5, TimeUnit.MINUTES))
             .build();
     Request request = new Request.Builder().url(uri.toString()).build();
     return () -> {
       try (Response response = client.newCall(request).execute()) {
+        expect((response.protocol() == Protocol.HTTP_2) == request.isHttps());
         return response.body().bytes();
       }
     };

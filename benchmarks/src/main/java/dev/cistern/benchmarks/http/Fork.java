@@ -12,9 +12,9 @@ final class Fork implements AutoCloseable {
   private final String contender;
   private final Process process;
 
-  Fork(String contender, URI uri) throws IOException {
+  Fork(String contender, URI uri, Path root) throws IOException {
     this.contender = contender;
-    this.process =
+    ProcessBuilder command =
         new ProcessBuilder(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-Xms256m",
@@ -26,8 +26,9 @@ final class Fork implements AutoCloseable {
                 Turns.class.getName(),
                 contender,
                 uri.toString())
-            .redirectError(ProcessBuilder.Redirect.INHERIT)
-            .start();
+            .redirectError(ProcessBuilder.Redirect.INHERIT);
+    command.environment().put("SSL_CERT_FILE", root.toString());
+    this.process = command.start();
   }
 
   /** Gives it a turn, and returns its GETs a second. */

@@ -9,9 +9,12 @@ import static dev.cistern.benchmarks.http.Clients.VIEW;
 import static dev.cistern.benchmarks.http.Clients.VIEW_OPEN;
 
 import dev.cistern.benchmarks.Figure;
+import dev.cistern.testbed.Authority;
 import dev.cistern.testbed.http.Nginx;
 import java.io.IOException;
 import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -24,7 +27,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Races the HTTP clients against one nginx, and prints the table of docs/http.md.
+ * Races the HTTP clients against one nginx, and prints the tables of docs/http.md.
  *
  * <p>The speed of loopback swings severalfold within seconds, with where the scheduler puts client
  * and server. So instead of JMH's forks, which run one after another, all contenders' JVMs are
@@ -32,6 +35,7 @@ import java.util.stream.Stream;
  */
 public final class HttpSpeed {
   private static final List<String> ALL = List.of(SEND, JDK, OKHTTP, VIEW, VIEW_OPEN, APACHE, RAW);
+  private static final List<String> ON_HTTP_2 = List.of(SEND, JDK, OKHTTP);
   private static final int ROUNDS = Integer.parseInt(System.getenv().getOrDefault("ROUNDS", "3"));
   private static final int WARM_UP_TURNS = 8;
   private static final int TURNS = 8;
@@ -39,43 +43,66 @@ public final class HttpSpeed {
 
   private record Cell(String contender, int threads) {}
 
+  private final List<String> contenders;
   private final List<Integer> threadCounts;
   private final Map<Cell, List<Double>> rates = new HashMap<>();
 
-  HttpSpeed(List<Integer> threadCounts) {
+  HttpSpeed(List<String> contenders, List<Integer> threadCounts) {
+    this.contenders = contenders;
     this.threadCounts = threadCounts;
   }
 
-  /** The arguments are thread counts; without any, 1 and 16. */
+  /** The arguments are "1.1" or "h2", and thread counts. Without any, both protocols are raced. */
   public static void main(String[] args) throws IOException {
-    if (!Stream.of(args).allMatch(count -> count.matches("[1-9]|1\\d|20"))) {
-      System.err.println("Give thread counts from 1 to 20, the size of each client's pool.");
+    String protocol = args.length > 0 && args[0].matches("1\\.1|h2") ? args[0] : "";
+    List<String> counts = Stream.of(args).skip(protocol.isEmpty() ? 0 : 1).toList();
+    boolean http2 = protocol.equals("h2");
+    if (!counts.stream()
+        .allMatch(
+            count ->
+                count.matches("[1-9]\\d{0,2}") && Integer.parseInt(count) <= (http2 ? 256 : 20))) {
+      System.err.println(
+          "Usage: http [1.1|h2] [THREADS...], with up to 20 threads, or 256 for h2.");
       System.exit(2);
     }
-    HttpSpeed race =
-        new HttpSpeed(
-            args.length == 0 ? List.of(1, 16) : Stream.of(args).map(Integer::valueOf).toList());
+    List<Integer> threads = counts.stream().map(Integer::valueOf).toList();
+    Path root = Files.createTempFile("cistern-root-", ".pem");
     try (Nginx nginx = Nginx.start()) {
-      for (int round = 0; round < ROUNDS; round++) {
-        race.round(nginx.http("/1k"), WARM_UP_TURNS, TURNS);
+      Files.writeString(root, Authority.shared().certificatePem());
+      if (!http2) {
+        new HttpSpeed(ALL, threads.isEmpty() ? List.of(1, 16) : threads)
+            .run(nginx.http("/1k"), root, "HTTP/1.1");
       }
+      if (!protocol.equals("1.1")) {
+        new HttpSpeed(ON_HTTP_2, threads.isEmpty() ? List.of(1, 16, 200) : threads)
+            .run(nginx.http2("/1k"), root, "HTTP/2 over TLS");
+      }
+    } finally {
+      Files.delete(root);
+    }
+  }
+
+  private void run(URI uri, Path root, String protocol) throws IOException {
+    for (int round = 0; round < ROUNDS; round++) {
+      round(uri, root, WARM_UP_TURNS, TURNS);
     }
     System.out.printf(
-        "%nGETs a second. JDK %s, %d cores; median (range) of %d forks, each the mean of %d interleaved turns.%n%n",
+        "%n%s, GETs a second. JDK %s, %d cores; median (range) of %d forks, each the mean of %d interleaved turns.%n%n",
+        protocol,
         System.getProperty("java.version"),
         Runtime.getRuntime().availableProcessors(),
         ROUNDS,
         TURNS);
-    race.print();
+    print();
   }
 
   /** Adds a figure from a new JVM to each cell. */
-  void round(URI uri, int warmUpTurns, int turns) throws IOException {
+  void round(URI uri, Path root, int warmUpTurns, int turns) throws IOException {
     Map<String, Fork> forks = new LinkedHashMap<>();
     Map<Cell, Double> means = new HashMap<>();
     try {
-      for (String contender : ALL) {
-        forks.put(contender, new Fork(contender, uri));
+      for (String contender : contenders) {
+        forks.put(contender, new Fork(contender, uri, root));
       }
       for (int turn = -warmUpTurns; turn < turns; turn++) {
         for (int threads : threadCounts) {
@@ -97,15 +124,17 @@ public final class HttpSpeed {
   void print() {
     row("Client", threads -> threads + (threads == 1 ? " thread" : " threads"));
     System.out.println("|---".repeat(threadCounts.size() + 1) + "|");
-    for (String contender : ALL) {
+    for (String contender : contenders) {
       row(contender, threads -> format(figure(contender, threads)));
     }
     row(
         "`send` to the JDK; to OkHttp",
         threads -> ratio(SEND, JDK, threads) + "; " + ratio(SEND, OKHTTP, threads));
-    row(
-        "`execute`; `executeOpen` to Apache",
-        threads -> ratio(VIEW, APACHE, threads) + "; " + ratio(VIEW_OPEN, APACHE, threads));
+    if (contenders.contains(APACHE)) {
+      row(
+          "`execute`; `executeOpen` to Apache",
+          threads -> ratio(VIEW, APACHE, threads) + "; " + ratio(VIEW_OPEN, APACHE, threads));
+    }
   }
 
   private void row(String label, IntFunction<String> cell) {

@@ -12,6 +12,8 @@ import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.ProxySelector;
 import java.net.UnknownHostException;
+import java.net.http.HttpClient;
+import java.net.http.HttpClient.Version;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
@@ -34,6 +36,7 @@ final class Probe {
   private final HttpRequest request;
   private final Proxies proxies;
   private final RecordingTrustManager witness;
+  private final ClientCertificates certificates = new ClientCertificates();
   private final Map<Phase, Duration> times =
       Collections.synchronizedMap(new EnumMap<>(Phase.class));
   private volatile Phase lastPhase = Phase.POOL_WAIT;
@@ -51,8 +54,7 @@ final class Probe {
         CisternHttpClient.newBuilder()
             .name("probe")
             .proxy(proxies)
-            .sslContext(witness.context())
-            .connectTimeout(request.timeout().orElseThrow())
+            .sslContext(witness.context(certificates))
             .retries(0)
             .resolver(this::resolve)
             .phaseListener(
@@ -68,16 +70,32 @@ final class Probe {
       ProbeReport.Second second = problem == null ? again(client) : null;
       return new ProbeReport(
           Masks.url(request.uri().toString()),
-          problem == null,
+          problem == null && second != null && second.error() == null,
           route(),
           plainJvm(),
           addresses,
           firstTimes,
           tls,
+          protocols(client, first),
+          certificates.wasRequested(),
           first,
           second,
           problem);
     }
+  }
+
+  private ProbeReport.Protocols protocols(HttpClient client, ProbeReport.@Nullable Response first) {
+    boolean secure = "https".equalsIgnoreCase(request.uri().getScheme());
+    List<String> offered =
+        Stream.of(secure ? client.version() : Version.HTTP_1_1, Version.HTTP_1_1)
+            .distinct()
+            .map(Probe::name)
+            .toList();
+    return new ProbeReport.Protocols(offered, first == null ? null : first.protocol());
+  }
+
+  private static String name(Version version) {
+    return version == Version.HTTP_2 ? "h2" : "http/1.1";
   }
 
   private ProbeReport.Second again(CisternHttpClient client) throws InterruptedException {
@@ -104,7 +122,8 @@ final class Probe {
                       values.stream()
                           .map(value -> Masks.header(name, value))
                           .collect(Collectors.joining(", "))));
-      response = new ProbeReport.Response(answer.statusCode(), source, headers);
+      response =
+          new ProbeReport.Response(answer.statusCode(), name(answer.version()), source, headers);
       try (InputStream body = answer.body()) {
         body.transferTo(OutputStream.nullOutputStream());
       }
@@ -143,6 +162,9 @@ final class Probe {
   }
 
   private ProbeReport.Route plainJvm() {
+    if (request.uri().getHost() == null) {
+      return new ProbeReport.Route(null, "its own client refuses this host name");
+    }
     Proxy proxy = ProxySelector.getDefault().select(request.uri()).get(0);
     if (proxy.address() instanceof InetSocketAddress address) {
       String scheme = proxy.type().name().toLowerCase(Locale.ROOT);

@@ -18,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Properties;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -32,7 +33,7 @@ import picocli.CommandLine.Spec;
     description =
         "Fetches a URL twice, and shows the proxy, the times, the certificates and who failed.",
     footer = {
-      "%nSecrets are masked. Exits with 1 if there is no response, or its status is 400 or more.",
+      "%nSecrets are masked. Exits with 1 if a request fails, or its status is 400 or more.",
       "For example:",
       "  cistern probe https://localhost:8443/health --cacert corp-root.pem"
     })
@@ -86,8 +87,10 @@ public final class ProbeCommand implements Callable<Integer> {
     String typed = url.strip();
     try {
       URI uri = new URI(typed.matches("(?s)\\w+:/.*") ? typed : "https://" + typed);
-      if (uri.getPort() <= 65_535) {
-        return HttpRequest.newBuilder(uri).timeout(timeout).build();
+      // The client's own rules decide what a valid host is.
+      var unused = Proxies.from(Map.of(), new Properties()).explain(uri);
+      if (uri.getScheme().matches("(?i)https?")) {
+        return new ProbeRequest(uri, timeout);
       }
     } catch (URISyntaxException | IllegalArgumentException quotesTheUrl) {
       // Its message may show a password.

@@ -15,6 +15,8 @@ record ProbeReport(
     List<String> addresses,
     Times millis,
     @Nullable Tls tls,
+    Protocols protocols,
+    boolean clientCertificateRequested,
     @Nullable Response response,
     @Nullable Second secondRequest,
     @Nullable Problem error) {
@@ -43,7 +45,10 @@ record ProbeReport(
 
   record Certificate(String subject, String issuer, List<String> names, String expires) {}
 
-  record Response(int status, String source, Map<String, String> headers) {}
+  /** By their names in ALPN. */
+  record Protocols(List<String> offered, @Nullable String chosen) {}
+
+  record Response(int status, String protocol, String source, Map<String, String> headers) {}
 
   record Second(boolean reused, double millis, double savedMillis, @Nullable Problem error) {}
 
@@ -72,6 +77,14 @@ record ProbeReport(
             link.subject + names + ", issued by " + link.issuer + ", until " + link.expires);
       }
     }
+    if (clientCertificateRequested) {
+      line(
+          out,
+          "Client cert",
+          "the server asked for one, and none was sent. Give the client an sslContext with a key");
+    }
+    String chosen = protocols.chosen == null ? "" : "; chosen " + protocols.chosen;
+    line(out, "Protocol", "offered " + String.join(", ", protocols.offered) + chosen);
     if (response != null) {
       line(out, "Response", response.status + ", source: " + response.source);
       response.headers.forEach((name, value) -> line(out, "", name + ": " + value));

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
+import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLSession;
@@ -27,9 +28,9 @@ final class RecordingTrustManager extends X509ExtendedTrustManager {
     this.judge = judge;
   }
 
-  SSLContext context() throws GeneralSecurityException {
+  SSLContext context(KeyManager keys) throws GeneralSecurityException {
     SSLContext context = SSLContext.getInstance("TLS");
-    context.init(null, new TrustManager[] {this}, null);
+    context.init(new KeyManager[] {keys}, new TrustManager[] {this}, null);
     return context;
   }
 

@@ -18,7 +18,9 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
+import javax.net.ssl.SSLSocket;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -72,6 +74,62 @@ class ProbeTest {
             "server: nginx",
             "reused the connection, which saves")
         .doesNotContain("hunter2");
+  }
+
+  @Test
+  void showsTheProtocolsOfferedAndChosen() throws Exception {
+    Nginx nginx = Nginx.shared();
+
+    assertThat(Run.of("probe " + nginx.http2("/hello"), "--cacert", root()).exits(0).out())
+        .contains("offered h2, http/1.1; chosen h2", "reused the connection");
+    assertThat(Run.of("probe " + nginx.https("/hello"), "--cacert", root()).exits(0).out())
+        .contains("offered h2, http/1.1; chosen http/1.1");
+    assertThat(
+            at(Run.of("probe --json " + nginx.http("/hello")).exits(0).json(), "protocols.offered"))
+        .isEqualTo("[\"http/1.1\"]");
+  }
+
+  @Test
+  void aHandshakeThatIsTooSlowForTheDefaultClientFails() {
+    try (ScriptedServer server = ScriptedServer.start(Peer::hang)) {
+      assertThat(Run.of("probe https://127.0.0.1:" + server.port()).exits(1).out())
+          .contains("connectTimeout of 2.0 s");
+    }
+  }
+
+  @Test
+  void aFailureOfTheSecondRequestCounts() {
+    AtomicInteger count = new AtomicInteger();
+    try (ScriptedServer server =
+        ScriptedServer.start(
+            ScriptedServer.answering(
+                request -> response(count.incrementAndGet() == 1 ? 200 : 500, "")))) {
+      assertThat(Run.of("probe " + server.uri("/")).exits(1).out()).contains("The status is 500");
+    }
+  }
+
+  @Test
+  void aNameWithAnUnderscoreIsProbed() {
+    try (ScriptedServer proxy =
+        ScriptedServer.start(ScriptedServer.answering(request -> response(200, "")))) {
+      Run.of(Map.of("http_proxy", "127.0.0.1:" + proxy.port()), "probe http://my_svc.test/")
+          .exits(0);
+
+      assertThat(proxy.requests().get(0).target()).isEqualTo("http://my_svc.test/");
+    }
+  }
+
+  @Test
+  void saysThatTheServerWantsAClientCertificate() throws Exception {
+    try (ScriptedServer server =
+        ScriptedServer.startTls(
+            peer -> {
+              ((SSLSocket) peer.socket()).setNeedClientAuth(true);
+              peer.read();
+            })) {
+      assertThat(Run.of("probe " + server.uri("/"), "--cacert", root()).exits(1).out())
+          .contains("the server asked for one");
+    }
   }
 
   @Test

@@ -14,8 +14,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An nginx on a plain and a TLS port, certified by {@link Authority#shared} for localhost and
- * 127.0.0.1. It serves:
+ * An nginx on a plain port, a TLS port and one that offers HTTP/2, certified by {@link
+ * Authority#shared} for localhost and 127.0.0.1. It serves:
  *
  * <ul>
  *   <li>{@code /hello}: "hello", and {@code /1k}: 1,024 bytes;
@@ -24,14 +24,16 @@ import org.jspecify.annotations.Nullable;
  *   <li>{@code /proxy-login}: the request's Proxy-Authorization header, in brackets;
  *   <li>{@code /gzip}: the same as {@code /1k}, compressed if the client accepts that;
  *   <li>{@code /echo/...}: the path, and a line in {@link #echoed};
- *   <li>{@code /small}: 413 for a body over 1 KiB.
+ *   <li>{@code /small}: 413 for a body over 1 KiB;
+ *   <li>{@code /up/...}: what the server behind it answers, if it was started {@link #inFrontOf}
+ *       one.
  * </ul>
  */
 public final class Nginx implements AutoCloseable {
   private static final String CONFIG =
       """
       daemon off;
-      master_process off;
+      master_process %6$s;
       pid nginx.pid;
       error_log stderr;
       events { worker_connections 1000; }
@@ -45,9 +47,12 @@ public final class Nginx implements AutoCloseable {
         scgi_temp_path temp;
         default_type text/plain;
         keepalive_requests 1000000000;
+        http2_max_concurrent_streams 256;
         server {
           listen %1$s:%2$d;
           listen %1$s:%3$d ssl;
+          listen %1$s:%5$d ssl http2;
+          %7$s
           ssl_certificate certificate.pem;
           ssl_certificate_key key.pem;
           ssl_protocols TLSv1.2 TLSv1.3;
@@ -64,18 +69,40 @@ public final class Nginx implements AutoCloseable {
       }
       """;
 
+  private static final String UPSTREAM =
+      """
+      location /up/ {
+        proxy_pass http://%s:%d/;
+        proxy_http_version 1.1;
+        proxy_buffering off;
+        proxy_request_buffering off;
+        client_max_body_size 0;
+      }
+      """;
+
   private static @Nullable Nginx shared;
 
   private final ServerProcess process;
   private final int tlsPort = ServerProcess.freePort();
 
-  private Nginx() {
+  private final int http2Port = ServerProcess.freePort();
+
+  private Nginx(boolean reloadable, String directives) {
     Path program = Programs.find("nginx", "nginx-light");
     process = new ServerProcess("nginx", "TERM");
     Authority.Identity identity = Authority.shared().issue("localhost", HOST);
     process.write("certificate.pem", identity.certificatePem());
     process.write("key.pem", identity.keyPem());
-    process.write("nginx.conf", CONFIG.formatted(HOST, process.port(), tlsPort, "x".repeat(1024)));
+    process.write(
+        "nginx.conf",
+        CONFIG.formatted(
+            HOST,
+            process.port(),
+            tlsPort,
+            "x".repeat(1024),
+            http2Port,
+            reloadable ? "on" : "off",
+            directives));
     process.start(
         List.of(program.toString(), "-p", process.folder().toString(), "-c", "nginx.conf"));
   }
@@ -89,7 +116,23 @@ public final class Nginx implements AutoCloseable {
   }
 
   public static Nginx start() {
-    return new Nginx();
+    return new Nginx(false, "");
+  }
+
+  /** Starts one that streams {@code /up/} to and from a server, and can be reloaded. */
+  public static Nginx inFrontOf(ScriptedServer upstream, String... directives) {
+    return new Nginx(
+        true, UPSTREAM.formatted(HOST, upstream.port()) + String.join("\n", directives));
+  }
+
+  /** Starts new workers, and has the old ones finish what they have begun. */
+  public void reload() throws IOException {
+    long master = Long.parseLong(Files.readString(process.folder().resolve("nginx.pid")).strip());
+    ServerProcess.signal(master, "HUP");
+  }
+
+  public URI http2(String path) {
+    return URI.create("https://" + HOST + ":" + http2Port + path);
   }
 
   public URI http(String path) {

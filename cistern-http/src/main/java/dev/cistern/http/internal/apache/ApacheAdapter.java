@@ -100,8 +100,7 @@ public final class ApacheAdapter extends CloseableHttpClient implements Configur
     }
     Response response;
     try {
-      response =
-          executor.execute(call, request, ApacheRequests.options(options, config.redirects()));
+      response = executor.execute(call, request, ApacheRequests.options(options, config));
     } catch (IOException e) {
       throw ApacheErrors.translate(e, call.progress().phase());
     }

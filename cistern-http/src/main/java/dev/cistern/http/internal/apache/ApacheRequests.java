@@ -1,6 +1,7 @@
 package dev.cistern.http.internal.apache;
 
 import dev.cistern.http.internal.call.CallTimeouts;
+import dev.cistern.http.internal.call.ClientConfig;
 import dev.cistern.http.internal.call.Origin;
 import dev.cistern.http.internal.call.Request;
 import dev.cistern.http.internal.exec.CallOptions;
@@ -60,13 +61,14 @@ final class ApacheRequests {
         limits.endsAtHeaders());
   }
 
-  static CallOptions options(RequestConfig config, Redirect policy) {
+  static CallOptions options(RequestConfig config, ClientConfig client) {
     boolean maxIsSet = config.getMaxRedirects() != RequestConfig.DEFAULT.getMaxRedirects();
     return new CallOptions(
-        config.isRedirectsEnabled() ? policy : Redirect.NEVER,
+        config.isRedirectsEnabled() ? client.redirects() : Redirect.NEVER,
         maxIsSet && config.getMaxRedirects() > 0
             ? config.getMaxRedirects()
-            : CallOptions.DEFAULT_MAX_REDIRECTS);
+            : CallOptions.DEFAULT_MAX_REDIRECTS,
+        client.http2());
   }
 
   private static long nanos(@Nullable Timeout timeout, long otherwise) {

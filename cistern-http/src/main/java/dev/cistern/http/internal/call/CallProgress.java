@@ -50,7 +50,7 @@ public final class CallProgress {
     report(true);
   }
 
-  @Nullable BorrowTrace caller() {
+  public @Nullable BorrowTrace caller() {
     return caller;
   }
 

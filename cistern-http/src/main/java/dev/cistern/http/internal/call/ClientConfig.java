@@ -26,6 +26,7 @@ public record ClientConfig(
     long maxLifetime,
     long idleTimeout,
     int retries,
+    boolean http2,
     Redirect redirects,
     Resolver resolver,
     ProxySelector proxies,

@@ -1,7 +1,6 @@
 package dev.cistern.http.internal.call;
 
 import dev.cistern.Holder;
-import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.internal.monitor.HolderSnapshot;
 import dev.cistern.internal.monitor.PoolMonitor;
 import java.lang.ref.Cleaner;
@@ -42,7 +41,7 @@ public final class ResponseLeaks {
 
   void report(HttpCall call, boolean unreachable) {
     HttpCall.Held held = call.held();
-    Holder known = held == null ? null : PoolAccess.holderOf(held.lease());
+    Holder known = held == null ? null : held.carrier().holder(held.lease());
     if (known == null) {
       return;
     }

@@ -8,6 +8,7 @@ import dev.cistern.http.internal.call.Route;
 import dev.cistern.http.internal.http1.Http1Connection;
 import dev.cistern.http.internal.http1.Http1Exchange;
 import dev.cistern.http.internal.socket.DeadlineSocket;
+import dev.cistern.http.internal.spi.MultiplexedConnection;
 import dev.cistern.internal.util.Scheduler;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -23,7 +24,9 @@ public final class PooledConnection implements Transport {
   private volatile @Nullable DeadlineSocket socket;
   private volatile @Nullable CallProgress progress;
   private volatile boolean closed;
-  private @Nullable Http1Connection http1;
+  private volatile @Nullable MultiplexedConnection http2;
+  private volatile long connectedAt;
+  private volatile @Nullable Http1Connection http1;
   private @Nullable InetSocketAddress chosenAddress;
 
   /** Closes any earlier socket, and returns a new one. */
@@ -31,6 +34,7 @@ public final class PooledConnection implements Transport {
     closeSocket();
     DeadlineSocket next = new DeadlineSocket(clock);
     socket = next;
+    connectedAt = clock.nanoTime();
     if (closed) {
       next.close();
       throw new SocketException("Socket closed");
@@ -42,6 +46,19 @@ public final class PooledConnection implements Transport {
     http1 = ready;
   }
 
+  void connected(MultiplexedConnection ready) {
+    http2 = ready;
+  }
+
+  /** Returns null unless HTTP/2 was negotiated. Calls then reach it through a stream's lease. */
+  @Nullable MultiplexedConnection http2() {
+    return http2;
+  }
+
+  long connectedAt() {
+    return connectedAt;
+  }
+
   @Override
   public PooledConnection connection() {
     return this;
@@ -49,7 +66,7 @@ public final class PooledConnection implements Transport {
 
   @Override
   public boolean isConnected() {
-    return http1 != null;
+    return http1 != null || http2 != null;
   }
 
   /** See {@link Http1Connection#mayBeClosing}. */
@@ -91,9 +108,15 @@ public final class PooledConnection implements Transport {
     return progress;
   }
 
+  /** Returns whether it is known to take no more requests, without asking the socket. */
+  boolean isClosing() {
+    MultiplexedConnection shared = http2;
+    return closed || (shared != null && !shared.isOpen());
+  }
+
   /** Returns whether a request may be written, and closes the socket if not. */
   boolean isUsable() {
-    if (!closed && http1 != null && !http1.isReusable()) {
+    if (isClosing() || (http1 != null && !http1.isReusable())) {
       abort();
     }
     return !closed;
@@ -103,6 +126,10 @@ public final class PooledConnection implements Transport {
   @Override
   public void abort() {
     closed = true;
+    MultiplexedConnection shared = http2;
+    if (shared != null) {
+      shared.close();
+    }
     closeSocket();
   }
 

@@ -15,6 +15,7 @@ import dev.cistern.http.internal.socket.DeadlineSocket;
 import dev.cistern.http.internal.socket.HostNames;
 import dev.cistern.http.internal.socket.StreamSocket;
 import dev.cistern.http.internal.socket.TlsRecordInput;
+import dev.cistern.http.internal.spi.Http2Provider;
 import dev.cistern.http.internal.tls.ExplainingTrustManager;
 import dev.cistern.internal.util.Nanos;
 import java.io.IOException;
@@ -23,6 +24,8 @@ import java.net.ProtocolException;
 import java.net.Socket;
 import java.security.cert.X509Certificate;
 import java.util.List;
+import java.util.ServiceConfigurationError;
+import java.util.ServiceLoader;
 import java.util.function.Consumer;
 import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SNIServerName;
@@ -36,11 +39,14 @@ import org.apache.hc.core5.http.ClassicHttpResponse;
 import org.apache.hc.core5.http.HttpResponse;
 import org.apache.hc.core5.http.message.BasicClassicHttpRequest;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** Connects along a route: DNS, TCP, the proxy's tunnel and TLS. */
 public final class RouteConnector {
   /** An address gets at least this long, however many others there are. */
   private static final long MIN_SHARE = 250 * Nanos.MILLI;
+
+  private static final @Nullable Http2Provider HTTP2 = findHttp2();
 
   private final ClientConfig config;
   private final DnsLookups lookups;
@@ -50,6 +56,25 @@ public final class RouteConnector {
     this.config = config;
     this.failed = new FailedAddresses(config.scheduler());
     this.lookups = new DnsLookups(config);
+  }
+
+  /** Returns whether cistern-http2 is there. */
+  public static boolean hasHttp2() {
+    return HTTP2 != null;
+  }
+
+  private static @Nullable Http2Provider findHttp2() {
+    try {
+      return ServiceLoader.load(Http2Provider.class, Http2Provider.class.getClassLoader())
+          .findFirst()
+          .orElse(null);
+    } catch (ServiceConfigurationError | LinkageError e) {
+      LoggerFactory.getLogger("dev.cistern.http.CisternHttpClient")
+          .warn(
+              "HTTP/2 is off: cistern-http2 needs cistern-http of its own version, and httpcore5-h2 5.3 or later",
+              e);
+      return null;
+    }
   }
 
   /** If the proxy refuses the tunnel, its answer goes to {@code onRefusal} before the throw. */
@@ -72,7 +97,15 @@ public final class RouteConnector {
       if (proxy != null) {
         tunnel(call, socket, route, proxy, onRefusal);
       }
-      SSLSocket secured = secure(call, socket, origin.host(), origin.port(), parameters());
+      SSLParameters parameters = parameters();
+      if (route.offersHttp2()) {
+        parameters.setApplicationProtocols(new String[] {"h2", "http/1.1"});
+      }
+      SSLSocket secured = secure(call, socket, origin.host(), origin.port(), parameters);
+      if (HTTP2 != null && "h2".equals(secured.getApplicationProtocol())) {
+        connection.connected(HTTP2.open(tcp, secured, call.scheduler()));
+        return;
+      }
       connection.connected(
           new Http1Connection(tcp, secured, secured.getSession(), call.scheduler()));
     } else {

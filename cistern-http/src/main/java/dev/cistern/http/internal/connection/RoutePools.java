@@ -1,11 +1,14 @@
 package dev.cistern.http.internal.connection;
 
 import dev.cistern.Budget;
+import dev.cistern.Deadline;
 import dev.cistern.DeadlineExceededException;
+import dev.cistern.Holder;
 import dev.cistern.Lease;
 import dev.cistern.Lifecycle;
 import dev.cistern.Pool;
 import dev.cistern.PoolUnavailableException;
+import dev.cistern.Work;
 import dev.cistern.http.Phase;
 import dev.cistern.http.internal.call.CallErrors;
 import dev.cistern.http.internal.call.CallProgress;
@@ -20,6 +23,9 @@ import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -76,34 +82,90 @@ public final class RoutePools {
     call.progress().enter(Phase.POOL_WAIT);
     call.check();
     Host host = retain(route);
-    CompletableFuture<Lease<PooledConnection>> wait = enqueue(call, host);
-    Thread caller = Thread.currentThread();
-    if (!wait.isDone()) {
-      call.onAbort(reason -> wait.cancel(false));
-    }
-    return wait.handle(
-        (lease, failure) -> {
-          try {
-            if (failure != null) {
-              throw new CompletionException(explain(call, host, caller, failure));
-            }
-            PooledConnection connection = lease.get();
-            call.hold(new HttpCall.Held(lease, connection));
-            return connection;
-          } finally {
-            host.release();
-          }
-        });
+    String thread = Thread.currentThread().getName();
+    CompletableFuture<Transport> held =
+        enqueue(call, host, thread)
+            .handle(
+                (lease, failure) -> {
+                  try {
+                    if (failure != null) {
+                      throw new CompletionException(explain(call, host, thread, failure));
+                    }
+                    return hold(
+                        call, host.sharing == null ? lease : host.sharing.adopt(lease, thread));
+                  } finally {
+                    host.release();
+                  }
+                });
+    return host.sharing == null
+        ? held
+        : held.thenCompose(given -> awaitDialler(call, route, given));
   }
 
-  /** Inside the call's deadline, so that an overloaded pool refuses it while there is time left. */
-  private CompletableFuture<Lease<PooledConnection>> enqueue(HttpCall call, Host host) {
-    Duration limit = Duration.ofNanos(waitLimit(call, host));
-    if (!call.hasDeadline() || call.limits().endsAtHeaders()) {
-      return host.pool.borrowAsync(limit);
+  /** Returns who holds a connection, or on HTTP/2 a stream, the longest-held first. */
+  public List<Holder> holders() {
+    Map<Long, List<Holder>> streams = new HashMap<>();
+    hosts.values().forEach(host -> streams.putAll(host.streams()));
+    return group.holders().stream()
+        .flatMap(holder -> streams.getOrDefault(holder.id(), List.of(holder)).stream())
+        .sorted(Comparator.comparing(Holder::heldFor).reversed())
+        .toList();
+  }
+
+  private CompletableFuture<Lease<PooledConnection>> enqueue(
+      HttpCall call, Host host, String thread) {
+    StreamSharing sharing = host.sharing;
+    StreamLease free = sharing == null ? null : sharing.tryJoin(thread);
+    if (free != null) {
+      return CompletableFuture.completedFuture(free);
     }
-    return Deadlines.after(call.remaining(), call.scheduler())
-        .call(() -> host.pool.borrowAsync(limit));
+    Duration limit = Duration.ofNanos(waitLimit(call, host));
+    Work<CompletableFuture<Lease<PooledConnection>>, RuntimeException> borrow =
+        () -> host.pool.borrowAsync(limit);
+    CompletableFuture<Lease<PooledConnection>> wait;
+    if (sharing != null && sharing.expectsHttp2()) {
+      // How long shared connections are held says nothing about the wait for a stream.
+      wait = Deadline.detached(borrow);
+    } else if (call.hasDeadline() && !call.limits().endsAtHeaders()) {
+      // So that an overloaded pool refuses the call while it has time left.
+      wait = Deadlines.after(call.remaining(), call.scheduler()).call(borrow);
+    } else {
+      wait = borrow.run();
+    }
+    if (!wait.isDone()) {
+      call.onAbort(reason -> wait.cancel(false));
+      if (sharing != null) {
+        sharing.offerStreamsTo(wait, thread);
+      }
+    }
+    return wait;
+  }
+
+  private static Transport hold(HttpCall call, Lease<PooledConnection> lease) {
+    Transport transport = lease instanceof StreamLease stream ? stream : lease.get();
+    call.hold(new HttpCall.Held(lease, transport));
+    return transport;
+  }
+
+  private CompletableFuture<Transport> awaitDialler(HttpCall call, Route route, Transport given) {
+    if (!(given instanceof StreamLease stream) || stream.usable().getNow(false)) {
+      return CompletableFuture.completedFuture(given);
+    }
+    call.progress().enter(Phase.CONNECT);
+    return stream
+        .usable()
+        .thenCompose(
+            usable -> {
+              if (usable) {
+                return CompletableFuture.completedFuture(given);
+              }
+              call.release();
+              try {
+                return borrow(call, route);
+              } catch (IOException over) {
+                return CompletableFuture.failedFuture(over);
+              }
+            });
   }
 
   private Host retain(Route route) {
@@ -117,7 +179,7 @@ public final class RoutePools {
     return host;
   }
 
-  private IOException explain(HttpCall call, Host host, Thread caller, Throwable failure) {
+  private IOException explain(HttpCall call, Host host, String caller, Throwable failure) {
     boolean byDeadline = failure instanceof DeadlineExceededException;
     Throwable cause = byDeadline ? failure.getCause() : failure;
     if (!(cause instanceof PoolUnavailableException refusal)) {
@@ -161,10 +223,14 @@ public final class RoutePools {
   }
 
   /** The pool knows its own holders, but not those of other hosts that use up the budget. */
-  private String diagnosis(Host host, Thread caller, PoolUnavailableException refusal) {
+  private String diagnosis(Host host, String caller, PoolUnavailableException refusal) {
     StringBuilder text = new StringBuilder("\n").append(refusal.getMessage());
-    if (refusal.holders().stream()
-        .anyMatch(holder -> holder.threadName().equals(caller.getName()))) {
+    List<Holder> streams = host.streams().values().stream().flatMap(List::stream).toList();
+    if (!streams.isEmpty()) {
+      text.append("\nAll the streams that the server allows are in use. Held longest:");
+      list(text, streams);
+    }
+    if (refusal.holders().stream().anyMatch(holder -> holder.threadName().equals(caller))) {
       text.append("\nThe thread that waits holds some itself.");
       text.append(" Only if it needs them all at once, raise maxPerHost.");
     }
@@ -175,15 +241,20 @@ public final class RoutePools {
       }
       text.append(". Close each response, or raise maxTotal.");
       text.append(" Held longest:");
-      group.holders().stream()
-          .limit(HOLDERS_SHOWN)
-          .forEach(
-              holder -> {
-                text.append("\n   ").append(holder.activity());
-                holder.callSite().ifPresent(site -> text.append(", borrowed at ").append(site));
-              });
+      list(text, holders());
     }
     return text.toString();
+  }
+
+  private static void list(StringBuilder text, List<Holder> holders) {
+    holders.stream()
+        .sorted(Comparator.comparing(Holder::heldFor).reversed())
+        .limit(HOLDERS_SHOWN)
+        .forEach(
+            holder -> {
+              text.append("\n   ").append(holder.activity());
+              holder.callSite().ifPresent(site -> text.append(", borrowed at ").append(site));
+            });
   }
 
   private final class Host implements Lifecycle<PooledConnection> {
@@ -192,9 +263,15 @@ public final class RoutePools {
     private final Route route;
     private final AtomicInteger uses = new AtomicInteger();
     private final Pool<PooledConnection> pool;
+    private final @Nullable StreamSharing sharing;
 
     Host(Route route) {
+      String name = config.name() + " " + route.origin();
       this.route = route;
+      this.sharing =
+          route.offersHttp2()
+              ? new StreamSharing(config, RoutePools.this::isFull, group.monitor(), name)
+              : null;
       this.pool =
           PoolAccess.expectDeadResources(
                   PoolAccess.builder(
@@ -203,7 +280,7 @@ public final class RoutePools {
                       "connection",
                       "maxPerHost",
                       "Read each response to its end, or close it."))
-              .name(config.name() + " " + route.origin())
+              .name(name)
               .maxSize(config.maxPerHost())
               .budget(budget)
               .idleTimeout(Duration.ofNanos(config.idleTimeout()))
@@ -226,6 +303,10 @@ public final class RoutePools {
       }
     }
 
+    Map<Long, List<Holder>> streams() {
+      return sharing == null ? Map.of() : sharing.holders();
+    }
+
     void close() {
       pool.close();
       LIVE.remove(this);
@@ -244,18 +325,21 @@ public final class RoutePools {
 
     @Override
     public boolean isSuspect(PooledConnection connection) {
-      return !connection.isUsable();
+      return !connection.isUsable() || (sharing != null && sharing.isRedundant(connection));
     }
 
     @Override
     public boolean validate(PooledConnection connection) {
       WeakReference<Object> user = owner;
-      return connection.isUsable() && (user == null || !user.refersTo(null));
+      return !isSuspect(connection) && (user == null || !user.refersTo(null));
     }
 
     @Override
     public void destroy(PooledConnection connection) {
       connection.abort();
+      if (sharing != null) {
+        sharing.destroyed(connection);
+      }
       release();
     }
 
@@ -266,12 +350,18 @@ public final class RoutePools {
 
     @Override
     public String describe(PooledConnection connection) {
+      if (sharing != null && connection.http2() != null) {
+        return "HTTP/2 streams: " + sharing.callsOn(connection).size();
+      }
       CallProgress progress = connection.progress();
       return progress == null ? "" : progress.activity();
     }
 
     @Override
     public boolean isBusy(PooledConnection connection) {
+      if (sharing != null && connection.http2() != null) {
+        return !sharing.callsOn(connection).stream().allMatch(CallProgress::isUnread);
+      }
       CallProgress progress = connection.progress();
       return progress == null || !progress.isUnread();
     }

@@ -24,10 +24,11 @@ public final class RouteSelector {
     this.config = config;
   }
 
-  public Route route(Request request) throws IOException {
+  public Route route(Request request, boolean http2) throws IOException {
+    boolean offersHttp2 = http2 && request.origin().secure() && !needsOwnConnection(request);
     ProxyUrl proxy = proxy(request);
     if (proxy == null) {
-      return new Route(request.origin(), null, null);
+      return new Route(request.origin(), null, null, offersHttp2);
     }
     String login = request.header(Headers.PROXY_AUTHORIZATION);
     if (login == null) {
@@ -36,13 +37,17 @@ public final class RouteSelector {
     if (login == null && proxy.user() != null) {
       login = Headers.basic(proxy.user(), proxy.password());
     }
-    return new Route(request.origin(), proxy, login);
+    return new Route(request.origin(), proxy, login, offersHttp2);
   }
 
   /** Returns the route with this proxy login, which later requests use too. */
   public Route learn(Route route, ProxyUrl proxy, String login) {
     learned.put(proxy, login);
-    return new Route(route.origin(), proxy, login);
+    return new Route(route.origin(), proxy, login, route.offersHttp2());
+  }
+
+  private static boolean needsOwnConnection(Request request) {
+    return request.logsInConnection() || request.method().equals("CONNECT");
   }
 
   private @Nullable ProxyUrl proxy(Request request) throws IOException {

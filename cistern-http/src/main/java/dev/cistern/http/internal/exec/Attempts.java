@@ -114,7 +114,8 @@ final class Attempts {
 
   private boolean recover(IOException failure, @Nullable HttpResponse refusal, boolean reused)
       throws IOException {
-    if (failure instanceof NotProcessedException) {
+    if (failure instanceof NotProcessedException refused) {
+      route = refused.needsHttp1() ? route.withoutHttp2() : route;
       call.markTurnedAway();
       pause = RetryPolicy.afterUnprocessed(call, request, unprocessed++);
       return pause != RetryPolicy.NO;
@@ -180,7 +181,7 @@ final class Attempts {
   private void moveOnTo(Request next) throws IOException {
     asked = next;
     request = withCookies(next);
-    route = policies.routes.route(request);
+    route = policies.routes.route(request, options.http2());
     askedForLogin = false;
     pause = 0;
   }

@@ -8,10 +8,12 @@ import dev.cistern.http.internal.call.Request;
 import dev.cistern.http.internal.call.Response;
 import dev.cistern.http.internal.call.ResponseBody;
 import dev.cistern.http.internal.call.ResponseLeaks;
+import dev.cistern.http.internal.connection.RouteConnector;
 import dev.cistern.http.internal.exec.CallOptions;
 import dev.cistern.http.internal.exec.RequestExecutor;
 import dev.cistern.internal.util.Nanos;
 import java.io.IOException;
+import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandler;
@@ -66,7 +68,7 @@ public final class JdkAdapter {
     Request request = convert(asked, entity);
     HttpCall call = begin(asked, request, entity);
     try {
-      return receive(call, asked, executor.execute(call, request, options()), handler);
+      return receive(call, asked, executor.execute(call, request, options(asked)), handler);
     } catch (IOException e) {
       if (Thread.interrupted()) {
         throw (InterruptedException) new InterruptedException(e.getMessage()).initCause(e);
@@ -92,7 +94,7 @@ public final class JdkAdapter {
             executor.executeAsync(
                 call,
                 request,
-                options(),
+                options(asked),
                 response -> {
                   try {
                     result.accept(receive(call, asked, response, handler));
@@ -102,8 +104,12 @@ public final class JdkAdapter {
                 }));
   }
 
-  private CallOptions options() {
-    return new CallOptions(config.redirects(), CallOptions.DEFAULT_MAX_REDIRECTS);
+  private CallOptions options(HttpRequest asked) {
+    boolean http2 =
+        asked.version().isPresent()
+            ? asked.version().get() == HttpClient.Version.HTTP_2 && RouteConnector.hasHttp2()
+            : config.http2();
+    return new CallOptions(config.redirects(), CallOptions.DEFAULT_MAX_REDIRECTS, http2);
   }
 
   private HttpCall begin(HttpRequest asked, Request request, @Nullable PublisherEntity entity)

@@ -81,7 +81,9 @@ public final class JdkResponse<T> implements HttpResponse<T>, HttpResponse.Respo
 
   @Override
   public HttpClient.Version version() {
-    return HttpClient.Version.HTTP_1_1;
+    return response.head().getVersion().getMajor() == 2
+        ? HttpClient.Version.HTTP_2
+        : HttpClient.Version.HTTP_1_1;
   }
 
   @Override

@@ -28,8 +28,8 @@ import org.jspecify.annotations.Nullable;
  * whether an idle connection is still open costs one system call. TLS is layered over {@link
  * #asSocket}, and inherits all of this.
  *
- * <p>One thread at a time uses a socket. Any thread may {@link #close} it, which never blocks on
- * the network and frees a thread that waits.
+ * <p>Until it is {@linkplain #share shared}, one thread at a time uses a socket. Any thread may
+ * {@link #close} it, which never blocks on the network and frees a thread that waits.
  */
 public final class DeadlineSocket implements AutoCloseable {
   /** Follows the writing of one request, on the thread that writes. */
@@ -64,6 +64,7 @@ public final class DeadlineSocket implements AutoCloseable {
   private @Nullable WriteObserver observer;
   private Verdict verdict = Verdict.FINISH;
   private boolean readingInWrite;
+  private volatile @Nullable DuplexChannel shared;
 
   /** Opens an unconnected socket. */
   public DeadlineSocket(Scheduler clock) throws IOException {
@@ -119,6 +120,17 @@ public final class DeadlineSocket implements AutoCloseable {
     } catch (IOException broken) {
       return false;
     }
+  }
+
+  /**
+   * Lifts the limits, and makes the socket and its layers fit for one reader beside a writer.
+   *
+   * @param onDrained runs on the reader when the backlog has gone
+   */
+  public DuplexChannel share(Runnable onDrained) {
+    DuplexChannel duplex = new DuplexChannel(channel, key, onDrained);
+    shared = duplex;
+    return duplex;
   }
 
   /** Returns a blocking view of the connected socket. */
@@ -208,7 +220,10 @@ public final class DeadlineSocket implements AutoCloseable {
       }
       ByteBuffer buffer = ByteBuffer.wrap(bytes, offset, Math.min(length, MAX_TRANSFER));
       try {
-        if (justWrote) {
+        DuplexChannel duplex = shared;
+        if (duplex != null) {
+          return duplex.read(bytes, offset, length);
+        } else if (justWrote) {
           // The answer can hardly be here yet, so trying to read it would waste a system call.
           justWrote = false;
           await(SelectionKey.OP_READ);
@@ -234,6 +249,11 @@ public final class DeadlineSocket implements AutoCloseable {
 
     @Override
     public void write(byte[] bytes, int offset, int length) throws IOException {
+      DuplexChannel duplex = shared;
+      if (duplex != null) {
+        duplex.write(bytes, offset, length);
+        return;
+      }
       try {
         if (readingInWrite) {
           throw new SocketException("TLS answered its input inside an unfinished record");

@@ -38,10 +38,11 @@ public final class Main {
       scope.own(CisternMetrics.of(db)).bindTo(registry);
 
       System.out.printf(
-          "module=%s sql=%d http=%d buffer=%d metered=%.0f%n",
+          "module=%s sql=%d http=%d %s buffer=%d metered=%.0f%n",
           Main.class.getModule().isNamed(),
           Deadline.after(Duration.ofSeconds(30)).call(() -> db.inTransaction(Main::multiply)),
           http.send(HttpRequest.newBuilder(uri).build(), BodyHandlers.discarding()).statusCode(),
+          http.version(),
           scope.own(buffers.borrow(1000)).get().capacity(),
           registry.get("cistern.pool.hold").functionTimer().count());
     }
