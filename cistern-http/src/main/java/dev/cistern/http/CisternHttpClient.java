@@ -95,7 +95,7 @@ public final class CisternHttpClient extends HttpClient implements Monitored, Au
     // Every view and every running call refers to the executor.
     pools.closeIdleWhenDropped(executor);
     leaks = new ResponseLeaks(config, group.monitor());
-    calls = new OpenCalls(config, this::release);
+    calls = new OpenCalls(config, group.monitor(), this::release);
     jdk = new JdkAdapter(config, executor, calls, leaks);
     apache = new ApacheAdapter(config, config.limits(), executor, calls, leaks);
     webSockets = new WebSockets(config, connector);

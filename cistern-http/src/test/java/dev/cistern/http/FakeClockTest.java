@@ -96,6 +96,7 @@ class FakeClockTest extends HttpTest {
     clock.advance(ofMillis(1));
 
     assertThat(client.stats().leaks()).isOne();
+    assertThat(client.stats().callsCut()).isOne();
     assertThatThrownBy(body::read).isInstanceOf(HttpTimeoutException.class);
   }
 
@@ -115,5 +116,6 @@ class FakeClockTest extends HttpTest {
 
     assertThat(queued)
         .allSatisfy(call -> assertThatThrownBy(call::get).hasMessageContaining("maxWait of 10 s"));
+    assertThat(client.stats().callsCut()).isZero();
   }
 }

@@ -5,7 +5,6 @@ import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.cistern.testbed.FakeScheduler;
 import dev.cistern.testbed.http.Nginx;
 import dev.cistern.testbed.http.Peer;
 import dev.cistern.testbed.http.ScriptedServer;
@@ -14,6 +13,7 @@ import java.net.URI;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.net.http.HttpTimeoutException;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -117,9 +117,8 @@ class PoolingTest extends HttpTest {
 
   @Test
   void asynchronousCallsWaitInThePoolsQueueWithoutAThread() {
-    FakeScheduler clock = new FakeScheduler();
     ScriptedServer server = server(Peer::hang);
-    CisternHttpClient client = client(builder().scheduler(clock));
+    CisternHttpClient client = client(builder().maxWait(FOREVER));
 
     var calls =
         Stream.generate(() -> client.sendAsync(get(server.uri("/")), BodyHandlers.ofString()))
@@ -128,13 +127,13 @@ class PoolingTest extends HttpTest {
 
     eventually(() -> server.open() == 20);
     assertThat(client.stats().waiting()).isEqualTo(180);
-    eventually(() -> workers() <= 20);
+    eventually(() -> threadsInCalls() == 20);
     assertThat(calls).noneMatch(CompletableFuture::isDone);
   }
 
-  private static long workers() {
-    return Thread.getAllStackTraces().keySet().stream()
-        .filter(thread -> thread.getName().equals("fake-worker"))
+  private static long threadsInCalls() {
+    return Thread.getAllStackTraces().values().stream()
+        .filter(stack -> Arrays.toString(stack).contains("RequestExecutor"))
         .count();
   }
 

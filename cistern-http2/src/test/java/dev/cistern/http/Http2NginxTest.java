@@ -20,6 +20,7 @@ import java.io.InputStream;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,12 +30,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.apache.hc.client5.http.classic.methods.HttpGet;
@@ -255,6 +260,53 @@ class Http2NginxTest extends HttpTest {
     Thread.sleep(400);
 
     assertThat(text(client, nginx.http2("/hello"))).isEqualTo("hello");
+  }
+
+  @Test
+  void underRandomTimeoutsCancelsAndRotationsEveryAnswerIsTheCallersOwn() throws Exception {
+    Nginx nginx = nginx("http2_max_concurrent_streams 3;", "keepalive_requests 200;");
+    CisternHttpClient client = client(builder().maxPerHost(2));
+    ExecutorService threads = Executors.newCachedThreadPool();
+    own(threads::shutdownNow);
+    List<Callable<Integer>> callers = new ArrayList<>();
+    for (int seed = 0; seed < 12; seed++) {
+      Random random = new Random(seed);
+      callers.add(() -> sendAtRandom(client, nginx, random));
+    }
+
+    for (Future<Integer> answered : threads.invokeAll(callers)) {
+      assertThat(answered.get()).isPositive();
+    }
+
+    eventually(() -> client.stats().inUse() == 0 && client.stats().waiting() == 0);
+    assertThat(upstream.requests()).extracting(Received::body).doesNotHaveDuplicates();
+  }
+
+  private static int sendAtRandom(HttpClient client, Nginx nginx, Random random) throws Exception {
+    int answered = 0;
+    for (int i = 0; i < Integer.getInteger("rounds", 200); i++) {
+      String order = random.nextLong() + "x".repeat(random.nextInt(8) == 0 ? 100_000 : 0);
+      int fate = random.nextInt(4);
+      HttpRequest request =
+          HttpRequest.newBuilder(nginx.http2("/up/"))
+              .timeout(fate == 0 ? ofMillis(1 + random.nextInt(20)) : ofSeconds(20))
+              .POST(BodyPublishers.ofString(order))
+              .build();
+      var call = client.sendAsync(request, BodyHandlers.ofString());
+      if (fate == 1) {
+        LockSupport.parkNanos(random.nextInt(10_000_000));
+        call.cancel(true);
+      }
+      try {
+        assertThat(call.get().body().equals("/" + order)).isTrue();
+        answered++;
+      } catch (CancellationException | ExecutionException e) {
+        if (fate > 1) {
+          throw e;
+        }
+      }
+    }
+    return answered;
   }
 
   /** Each API, so also bodies that Spring streams. */

@@ -11,6 +11,7 @@ import dev.cistern.internal.util.Scheduler;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.SocketTimeoutException;
+import java.net.http.HttpTimeoutException;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -175,6 +176,13 @@ public final class HttpCall {
     if (isAborted() || remaining() <= 0) {
       throw new SocketTimeoutException("The call is over");
     }
+  }
+
+  /** Returns whether its deadline ended it while it ran, and not while it waited for the pool. */
+  boolean wasCut() {
+    return abortReason instanceof HttpTimeoutException
+        && remaining() <= 0
+        && progress.phase() != Phase.POOL_WAIT;
   }
 
   public boolean isAborted() {

@@ -2,6 +2,8 @@ package dev.cistern.http.internal.call;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.cistern.internal.monitor.PoolMonitor;
+import dev.cistern.internal.util.Stat;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,6 +19,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 /** A client's calls that have not ended. The last one to end after a shutdown closes the client. */
 public final class OpenCalls {
   private final ClientConfig config;
+  private final PoolMonitor monitor;
   private final Runnable closer;
   private final Set<HttpCall> open = ConcurrentHashMap.newKeySet();
   private final Set<CompletableFuture<?>> futures = ConcurrentHashMap.newKeySet();
@@ -25,7 +28,8 @@ public final class OpenCalls {
   private volatile boolean shutDown;
 
   /** The closer may run more than once. */
-  public OpenCalls(ClientConfig config, Runnable closer) {
+  public OpenCalls(ClientConfig config, PoolMonitor monitor, Runnable closer) {
+    this.monitor = monitor;
     this.config = config;
     this.closer = closer;
   }
@@ -82,7 +86,9 @@ public final class OpenCalls {
   }
 
   private void ended(HttpCall call) {
-    open.remove(call);
+    if (open.remove(call) && call.wasCut()) {
+      monitor.count(Stat.CALLS_CUT, 1);
+    }
     if (shutDown) {
       closeIfNoneOpen();
     }

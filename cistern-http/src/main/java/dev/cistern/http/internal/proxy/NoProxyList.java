@@ -152,13 +152,22 @@ final class NoProxyList {
         new IPAddressNetwork.IPAddressGenerator();
 
     static Predicate<Target> test(String entry) {
-      IPAddress parsed = new IPAddressString(entry, STRICT).getAddress();
+      IPAddress parsed = parse(entry);
       if (parsed == null) {
         return target -> false;
       }
       IPAddress block = parsed.toPrefixBlock();
       return target ->
           target.address != null && block.contains(ADDRESSES.from(target.address.getAddress()));
+    }
+
+    private static @Nullable IPAddress parse(String entry) {
+      try {
+        return new IPAddressString(entry, STRICT).getAddress();
+      } catch (RuntimeException malformed) {
+        // The library throws for a prefix length that overflows an int.
+        return null;
+      }
     }
   }
 }
