@@ -37,7 +37,8 @@ import picocli.CommandLine.Spec;
 /** {@code cistern bench}. */
 @Command(
     name = "bench",
-    description = "Runs a workload at several pool sizes, and recommends one.",
+    description =
+        "Runs a workload at several pool sizes, and recommends one; or, with --rate, draws the overload curve of one size.",
     footer = {
       "%nWithout --url it runs on an embedded H2 database. For example:",
       "  cistern bench --url jdbc:postgresql://localhost/orders --user app \\",
@@ -85,6 +86,21 @@ public final class BenchCommand implements Callable<Integer> {
       description = "How long to measure each size (default: 2s).")
   private Duration duration = Duration.ofSeconds(2);
 
+  @Option(
+      names = "--rate",
+      paramLabel = "N",
+      split = "\\s*,\\s*",
+      splitSynopsisLabel = ",",
+      description =
+          "Offer these many requests a second, in turn, to a pool of one size (default: 10).")
+  private List<Integer> rates = new ArrayList<>();
+
+  @Option(
+      names = "--deadline",
+      paramLabel = "TIME",
+      description = "The time for each request, with --rate (default: 1s).")
+  private Duration deadline = Duration.ofSeconds(1);
+
   @Option(names = "--allow-writes", description = "Run any SQL, and commit it.")
   private boolean allowWrites;
 
@@ -105,7 +121,7 @@ public final class BenchCommand implements Callable<Integer> {
     Workload workload = new Workload(target, sql.isEmpty() ? builtIn : sql, hold, allowWrites);
     // The pool finds a driver from --driver-path through the thread's class loader.
     Thread.currentThread().setContextClassLoader(target.driver().getClass().getClassLoader());
-    Outcome outcome;
+    Report outcome;
     try {
       outcome = run(workload, command.getErr());
     } catch (SQLException e) {
@@ -119,7 +135,7 @@ public final class BenchCommand implements Callable<Integer> {
     }
     if (report != null) {
       try {
-        Files.writeString(report, Page.of(outcome));
+        Files.writeString(report, outcome.html());
       } catch (IOException e) {
         throw new Failure("cannot write --report %s: %s", report, e);
       }
@@ -130,6 +146,10 @@ public final class BenchCommand implements Callable<Integer> {
   private void check() {
     Failure.checkRange("--threads", threads, 1, MOST);
     sizes.forEach(size -> Failure.checkRange("--sizes", size, 1, MOST));
+    rates.forEach(rate -> Failure.checkRange("--rate", rate, 1, 100_000));
+    if (rates.isEmpty() ? isGiven("--deadline") : sizes.size() > 1) {
+      throw new Failure("the overload curve needs --rate, and at most one of --sizes.");
+    }
     if (report != null
         && (Files.isDirectory(report)
             || !Files.isDirectory(report.toAbsolutePath().resolveSibling(".")))) {
@@ -137,8 +157,12 @@ public final class BenchCommand implements Callable<Integer> {
     }
   }
 
+  private boolean isGiven(String option) {
+    return Objects.requireNonNull(spec).commandLine().getParseResult().hasMatchedOption(option);
+  }
+
   @SuppressWarnings("SystemConsoleNull") // Null without a terminal, except on Java 22 to 24.
-  private Outcome run(Workload workload, PrintWriter progress)
+  private Report run(Workload workload, PrintWriter progress)
       throws SQLException, InterruptedException {
     Target target = workload.target();
     Facts facts =
@@ -158,6 +182,9 @@ public final class BenchCommand implements Callable<Integer> {
         prepareDemo(scope.own(target.connect()));
       }
       sweep.warmUp(steps.last());
+      if (!rates.isEmpty()) {
+        return overload(sweep, steps.last(), describe(facts.product(), workload));
+      }
       List<Measurement> results = new ArrayList<>();
       for (int size : steps) {
         results.add(sweep.pooled(size));
@@ -173,8 +200,21 @@ public final class BenchCommand implements Callable<Integer> {
     }
   }
 
+  private OverloadCurve overload(Sweep sweep, int size, String setting)
+      throws SQLException, InterruptedException {
+    List<OverloadCurve.Point> points = new ArrayList<>();
+    for (int rate : new TreeSet<>(rates)) {
+      // Enough for every request that can be under way.
+      long needed = Math.min(MOST, size + rate * deadline.toMillis() / 1000);
+      points.add(
+          sweep.offered(size, rate, isGiven("--threads") ? threads : (int) needed, deadline));
+    }
+    return new OverloadCurve(setting, points, notes(threads));
+  }
+
   private NavigableSet<Integer> steps(int free) {
-    TreeSet<Integer> steps = new TreeSet<>(sizes);
+    TreeSet<Integer> steps =
+        new TreeSet<>(sizes.isEmpty() && !rates.isEmpty() ? List.of(10) : sizes);
     if (steps.isEmpty()) {
       IntStream.iterate(1, size -> size < threads, size -> 2 * size).forEach(steps::add);
       steps.add(threads);
@@ -204,7 +244,11 @@ public final class BenchCommand implements Callable<Integer> {
             workload.target().address(),
             sql.isEmpty() ? "the built-in query" : count(sql.size(), "statement"),
             allowWrites ? "writes allowed" : "read-only",
-            count(threads, "thread"),
+            rates.isEmpty()
+                ? count(threads, "thread")
+                : format(
+                    "a pool of %d, a deadline of %s",
+                    steps(MOST).last(), Durations.format(deadline)),
             Durations.format(duration)));
   }
 

@@ -9,6 +9,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
@@ -39,6 +40,7 @@ final class Load {
   private final List<Worker> workers;
   private final CountDownLatch finished;
   private final LongAdder succeeded = new LongAdder();
+  private final List<Double> slices = new ArrayList<>(); // Rates, between two progress reports.
   private volatile boolean measuring;
   private volatile boolean stopped;
   private volatile @Nullable Exception failure;
@@ -58,7 +60,7 @@ final class Load {
       throws InterruptedException {
     long elapsed;
     try {
-      workers.forEach(worker -> spawn(worker::work));
+      workers.forEach(worker -> daemon(worker::work).start());
       watch(warmUp, progress);
       measuring = true;
       elapsed = watch(duration, progress);
@@ -75,7 +77,14 @@ final class Load {
       operations += worker.operations;
       errors += worker.errors;
     }
-    return Measurement.of(size, operations, errors, elapsed, latency, wait);
+    return Measurement.of(size, operations, errors, elapsed, noise(), latency, wait);
+  }
+
+  private double noise() {
+    int n = slices.size();
+    double mean = slices.stream().mapToDouble(rate -> rate).sum() / n;
+    double squares = slices.stream().mapToDouble(rate -> Math.pow(rate - mean, 2)).sum();
+    return n < 2 ? 0 : 2 * Math.sqrt(squares / (n - 1) / n);
   }
 
   private long watch(Duration duration, DoubleConsumer progress) throws InterruptedException {
@@ -83,12 +92,17 @@ final class Load {
     long before = succeeded.sum();
     long elapsed = 0;
     while (elapsed < duration.toNanos()) {
+      long sliceStart = System.nanoTime();
+      long doneBefore = succeeded.sum();
       NANOSECONDS.sleep(Math.min(PROGRESS_NANOS, duration.toNanos() - elapsed));
       Exception thrown = failure;
       if (thrown != null && succeeded.sum() == 0) {
         throw workload.explain(thrown);
       }
       elapsed = System.nanoTime() - start;
+      if (measuring && elapsed < duration.toNanos()) { // The last may be too short to tell.
+        slices.add((succeeded.sum() - doneBefore) * 1e9 / (System.nanoTime() - sliceStart));
+      }
       progress.accept((succeeded.sum() - before) * 1e9 / elapsed);
     }
     return elapsed;
@@ -105,14 +119,14 @@ final class Load {
             "%s has not answered for %s. Check the server and the network, or raise --timeout.",
             workload.target().address(), Durations.format(patience));
       }
-      spawn(() -> workers.forEach(Worker::cancel));
+      daemon(() -> workers.forEach(Worker::cancel)).start();
     }
   }
 
-  private static void spawn(Runnable work) {
+  static Thread daemon(Runnable work) {
     Thread thread = new Thread(work, "cistern-bench");
     thread.setDaemon(true);
-    thread.start();
+    return thread;
   }
 
   /** Its counts are read only after {@code finished} has opened. */

@@ -11,11 +11,13 @@ import org.HdrHistogram.Histogram;
  *
  * @param size the pool's size; zero without a pool
  * @param throughput successful operations a second
+ * @param noise twice the standard error of the throughput, from its swings within the step
  * @param p50Millis the latency of an operation, its wait for a connection included
  */
 record Measurement(
     int size,
     double throughput,
+    double noise,
     double p50Millis,
     double p99Millis,
     double waitP50Millis,
@@ -27,10 +29,17 @@ record Measurement(
       List.of("pool size", "ops/s", "p50", "p99", "wait p50", "wait p99", "errors");
 
   static Measurement of(
-      int size, long operations, long errors, long nanos, Histogram latency, Histogram wait) {
+      int size,
+      long operations,
+      long errors,
+      long nanos,
+      double noise,
+      Histogram latency,
+      Histogram wait) {
     return new Measurement(
         size,
         operations * 1e9 / nanos,
+        noise,
         latency.getValueAtPercentile(50) / 1e6,
         latency.getValueAtPercentile(99) / 1e6,
         wait.getValueAtPercentile(50) / 1e6,
@@ -55,7 +64,7 @@ record Measurement(
     return perSecond < 100 ? Durations.digits(perSecond) : Text.format("%,.0f", perSecond);
   }
 
-  private static String time(double millis) {
+  static String time(double millis) {
     return Durations.format(Duration.ofNanos(Math.round(millis * 1e3) * 1000));
   }
 }

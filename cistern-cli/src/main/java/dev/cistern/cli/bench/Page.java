@@ -2,8 +2,8 @@ package dev.cistern.cli.bench;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.cistern.cli.bench.Chart.Curve;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** The outcome as one HTML page, which loads nothing and runs nothing. */
 final class Page {
@@ -39,29 +39,27 @@ final class Page {
 
   private Page() {}
 
-  static String of(Outcome outcome) {
-    String charts =
-        Chart.figure(
-                "Operations a second",
-                outcome,
-                new Curve("operations a second", "first", Measurement::throughput))
-            + Chart.figure(
-                "Latency, ms",
-                outcome,
-                new Curve("p50", "first", Measurement::p50Millis),
-                new Curve("p99", "second", Measurement::p99Millis));
+  /** The row with the index {@code chosen}, if any, is marked. */
+  static String of(
+      String title,
+      String setting,
+      String text,
+      String charts,
+      List<String> headings,
+      List<List<String>> cells,
+      int chosen) {
     String rows =
-        outcome.steps().stream()
-            .map(step -> row("td", step.cells(), step.size() == outcome.recommendedSize()))
+        IntStream.range(0, cells.size())
+            .mapToObj(i -> row("td", cells.get(i), i == chosen))
             .collect(joining("\n"));
     return """
         <!doctype html>
         <html lang="en">
         <meta charset="utf-8">
         <meta name="viewport" content="width=device-width, initial-scale=1">
-        <title>Pool size %1$s - cistern bench</title>
+        <title>%1$s - cistern bench</title>
         <style>%2$s</style>
-        <h1>Use a pool of %1$s</h1>
+        <h1>%1$s</h1>
         <p class="dim">%3$s</p>
         <p>%4$s</p>
         <div class="charts">%5$s</div>
@@ -71,13 +69,7 @@ final class Page {
         </html>
         """
         .formatted(
-            outcome.recommendedSize(),
-            STYLE,
-            escape(outcome.setting()),
-            escape(outcome.verdict() + " " + String.join(" ", outcome.notes())),
-            charts,
-            row("th", Measurement.HEADINGS, false),
-            rows);
+            title, STYLE, escape(setting), escape(text), charts, row("th", headings, false), rows);
   }
 
   private static String row(String tag, List<String> cells, boolean chosen) {

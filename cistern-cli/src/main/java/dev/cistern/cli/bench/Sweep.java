@@ -54,14 +54,24 @@ final class Sweep {
   private Measurement pooled(String label, int size, Duration length)
       throws SQLException, InterruptedException {
     try (CisternDataSource pool = workload.pool(size)) {
-      // What suits transaction mode also works in session mode.
-      pool.setPooler(pooler ? Pooler.TRANSACTION : Pooler.NONE);
       fill(pool, size);
       return run(label, size, new Load(workload, pool::getConnection, threads, threads), length);
     }
   }
 
-  private static void fill(CisternDataSource pool, int size) throws SQLException {
+  OverloadCurve.Point offered(int size, int rate, int callers, Duration deadline)
+      throws SQLException, InterruptedException {
+    try (CisternDataSource pool = workload.pool(size)) {
+      fill(pool, size);
+      var point = new Arrivals(workload, pool, deadline).measure(size, rate, callers, duration);
+      progress.println(line(rate + " offered", point.inTime()));
+      return point;
+    }
+  }
+
+  private void fill(CisternDataSource pool, int size) throws SQLException {
+    // What suits transaction mode also works in session mode.
+    pool.setPooler(pooler ? Pooler.TRANSACTION : Pooler.NONE);
     try (Scope scope = new Scope()) {
       for (int i = 0; i < size; i++) {
         scope.own(pool.getConnection());

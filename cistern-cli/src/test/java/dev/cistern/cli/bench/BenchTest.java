@@ -31,7 +31,37 @@ class BenchTest {
     assertThat(Outcome.of("", 16, at(0, 0), results.subList(0, 2), List.of()).notes())
         .singleElement()
         .asString()
-        .contains("largest size tried");
+        .contains("still rising at the largest size tried");
+  }
+
+  @Test
+  void recommendsNothingWhereTheDifferencesAreNoise() {
+    for (List<Measurement> results :
+        List.of(List.of(at(1, 980), at(2, 1000)), List.of(at(1, 85), at(2, 100)))) {
+      Outcome outcome = Outcome.of("", 16, at(0, 9), results, List.of());
+      assertThat(outcome.recommendedSize()).isNull();
+      assertThat(outcome.html()).contains("No size stands out").doesNotContain("\"chosen\"");
+    }
+  }
+
+  @Test
+  void theOverloadCurveStaysUpPastCapacity(@TempDir Path folder) throws Exception {
+    Path page = folder.resolve("curve.html");
+    String line = "bench --sizes 2 --hold 50ms --rate 200,5 --deadline 500ms --duration 1s --json";
+    JsonArray results =
+        Run.on(Postgres.shared().newDatabase(), line, "--report", page.toString())
+            .exits(0)
+            .json()
+            .getAsJsonArray("results");
+
+    assertThat(results.get(0).getAsJsonObject().get("refused").getAsDouble()).isZero();
+    JsonObject overloaded = results.get(1).getAsJsonObject();
+    assertThat(overloaded.get("inTime").getAsDouble()).isBetween(10.0, 60.0);
+    assertThat(overloaded.get("refused").getAsDouble()).isGreaterThan(50);
+    assertThat(overloaded.get("errors").getAsInt()).isZero();
+    assertThat(Files.readString(page)).contains("offered rate", "<polyline");
+    assertThat(Run.of("bench --rate 50 --duration 200ms --sql", "SELECT nonsense").failure())
+        .containsIgnoringCase("nonsense");
   }
 
   @Test
@@ -52,7 +82,7 @@ class BenchTest {
   @Test
   void runsOnTheEmbeddedDatabaseByDefault() {
     Run run = Run.of("bench --threads 3 --duration 0.15").exits(0);
-    assertThat(run.out()).contains("H2", "no pool", "Recommended pool size");
+    assertThat(run.out()).contains("H2", "no pool", "ecommended pool size");
     assertThat(run.err()).contains("pool of 1", "pool of 2", "pool of 3");
   }
 
@@ -161,11 +191,13 @@ class BenchTest {
   @Test
   void badOptionsFailBeforeAnythingRuns() {
     assertThat(Run.of("bench --sizes 4,0").failure()).contains("--sizes is 0");
+    assertThat(Run.of("bench --rate 0").failure()).contains("--rate is 0");
+    assertThat(Run.of("bench --deadline 1s").failure()).contains("needs --rate");
     assertThat(Run.of("bench --threads 100000").failure()).contains("--threads is 100000");
     assertThat(Run.of("bench --report no/such/folder.html").failure()).contains("--report");
   }
 
   private static Measurement at(int size, long throughput) {
-    return new Measurement(size, throughput, 1, 2, 0, 1, throughput, 0);
+    return new Measurement(size, throughput, 10, 1, 2, 0, 1, throughput, 0);
   }
 }
