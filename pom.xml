@@ -26,6 +26,7 @@
     <module>cistern-http</module>
     <module>cistern-http2</module>
     <module>cistern-micrometer</module>
+    <module>cistern-opentelemetry</module>
     <module>cistern-spring-boot-starter</module>
     <module>cistern-spring-boot-starter/it</module>
     <module>cistern-cli</module>
@@ -86,6 +87,11 @@
       <dependency>
         <groupId>dev.cistern</groupId>
         <artifactId>cistern-micrometer</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cistern</groupId>
+        <artifactId>cistern-opentelemetry</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

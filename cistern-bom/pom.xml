@@ -48,6 +48,11 @@
       </dependency>
       <dependency>
         <groupId>dev.cistern</groupId>
+        <artifactId>cistern-opentelemetry</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cistern</groupId>
         <artifactId>cistern-spring-boot-starter</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -119,5 +119,10 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <dependency>
+      <groupId>dev.cistern</groupId>
+      <artifactId>cistern-opentelemetry</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

@@ -22,6 +22,7 @@ module dev.cistern {
       dev.cistern.jdbc,
       dev.cistern.http,
       dev.cistern.junit,
+      dev.cistern.opentelemetry,
       dev.cistern.spring;
   exports dev.cistern.internal.util to
       dev.cistern.jdbc,

@@ -7,6 +7,7 @@ open module dev.cistern.spring {
   // Spring's modules are automatic, so this reads all that the application has, of either version.
   requires spring.boot.autoconfigure;
   requires static dev.cistern.http;
+  requires static dev.cistern.opentelemetry;
   // The servlet API comes by itself, or inside Tomcat.
   requires static jakarta.servlet;
   requires static org.apache.tomcat.embed.core;

@@ -2,9 +2,12 @@ package dev.cistern.spring;
 
 import dev.cistern.Monitored;
 import dev.cistern.micrometer.CisternMetrics;
+import dev.cistern.opentelemetry.CisternTelemetry;
 import dev.cistern.spring.internal.CisternProperties;
 import dev.cistern.spring.internal.actuator.PoolsEndpoint;
 import dev.cistern.spring.internal.jdbc.DataSources;
+import io.opentelemetry.api.GlobalOpenTelemetry;
+import io.opentelemetry.api.OpenTelemetry;
 import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
@@ -14,8 +17,10 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Lazy;
+import org.springframework.util.ClassUtils;
 
-/** Meters for every pool, and the {@code cistern} endpoint. */
+/** Meters and telemetry for every pool, and the {@code cistern} endpoint. */
 @AutoConfiguration
 @EnableConfigurationProperties(CisternProperties.class)
 public final class CisternActuatorAutoConfiguration {
@@ -37,6 +42,23 @@ public final class CisternActuatorAutoConfiguration {
         ObjectProvider<DataSources> sources, CisternProperties properties) {
       return CisternMetrics.ofAll(declared(sources).toArray(Monitored[]::new))
           .withHikariNames(properties.hikariMeters());
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(CisternTelemetry.class)
+  static class Telemetry {
+    /**
+     * Without the agent, reading the global instance would stop the application from setting it.
+     */
+    @Bean
+    @Lazy(false)
+    @ConditionalOnMissingBean
+    CisternTelemetry cisternTelemetry(ObjectProvider<OpenTelemetry> bean) {
+      return CisternTelemetry.install(
+          ClassUtils.isPresent("io.opentelemetry.javaagent.OpenTelemetryAgent", null)
+              ? GlobalOpenTelemetry.get()
+              : bean.getIfUnique(OpenTelemetry::noop));
     }
   }
 

@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The public API is what {@code api/} records. Records may only grow. */
 class ApiTest {
   @ParameterizedTest
-  @ValueSource(strings = {"core", "jdbc", "http", "junit", "micrometer"})
+  @ValueSource(strings = {"core", "jdbc", "http", "junit", "micrometer", "opentelemetry"})
   void libraryKeepsItsApi(String module) throws Exception {
     List<String> packages =
         module.equals("core")

@@ -32,7 +32,8 @@ class ModuleGraphTest {
           "http2", Set.of("http"),
           "junit", Set.of("core"),
           "micrometer", Set.of("core"),
-          "spring-boot-starter", Set.of("core", "jdbc", "http", "micrometer"),
+          "opentelemetry", Set.of("core"),
+          "spring-boot-starter", Set.of("core", "jdbc", "http", "micrometer", "opentelemetry"),
           "cli", Set.of("core", "jdbc", "http", "http2"));
 
   static Set<String> modules() {
@@ -67,7 +68,7 @@ class ModuleGraphTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"core", "jdbc", "http", "junit", "micrometer"})
+  @ValueSource(strings = {"core", "jdbc", "http", "junit", "micrometer", "opentelemetry"})
   void exportsItsApiToEveryoneAndNothingElse(String module) throws IOException {
     String descriptor = Files.readString(folder(module).resolve("src/main/java/module-info.java"));
     Stream<String> exports =
