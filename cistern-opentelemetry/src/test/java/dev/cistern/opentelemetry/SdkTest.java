@@ -65,7 +65,7 @@ class SdkTest {
     for (MetricData metric : reader.collectAllMetrics()) {
       for (var point : metric.getData().getPoints()) {
         lines.add(
-            "%s %s %s %d"
+            "%s %s %s %s"
                 .formatted(
                     metric.getName(),
                     metric.getUnit(),
@@ -141,7 +141,7 @@ class SdkTest {
   void countsAnHttpClientsConnections() throws Exception {
     scope.own(CisternTelemetry.install(sdk));
     HttpServer server =
-        HttpServer.create(new InetSocketAddress(InetAddress.getByName("127.0.0.1"), 0), 0);
+        HttpServer.create(new InetSocketAddress(InetAddress.getAllByName("127.0.0.1")[0], 0), 0);
     server.start();
     scope.defer(() -> server.stop(0));
     server.createContext(
