@@ -301,6 +301,9 @@
     <!-- Adds the tests tagged "wide", and more servers to the others. ./check all turns it on. -->
     <profile>
       <id>wide</id>
+      <modules>
+        <module>examples/stacks</module>
+      </modules>
       <properties>
         <excludedGroups>nothing</excludedGroups>
         <cistern.wide>true</cistern.wide>

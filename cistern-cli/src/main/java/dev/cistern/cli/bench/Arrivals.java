@@ -75,6 +75,7 @@ final class Arrivals {
         errors.sum());
   }
 
+  @SuppressWarnings("try")
   private void request(long due, boolean counts) {
     Deadline limit = Deadline.after(deadline.minusNanos(System.nanoTime() - due));
     LongAdder outcome = late;

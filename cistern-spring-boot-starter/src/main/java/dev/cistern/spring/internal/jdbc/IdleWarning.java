@@ -53,7 +53,7 @@ public record IdleWarning(DataSources sources, ListableBeanFactory beans, Enviro
               Stream.ofNullable(router.getResolvedDefaultDataSource()))
           .anyMatch(IdleWarning::leadsToCistern);
     }
-    return source instanceof DelegatingDataSource proxy && proxy.getTargetDataSource() != null
+    return (source instanceof DelegatingDataSource proxy && proxy.getTargetDataSource() != null)
         ? leadsToCistern(proxy.getTargetDataSource())
         : DataSources.unwrap(source) != null;
   }

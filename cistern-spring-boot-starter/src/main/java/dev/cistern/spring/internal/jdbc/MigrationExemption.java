@@ -24,6 +24,7 @@ public final class MigrationExemption implements BeanPostProcessor, DisposableBe
           "DataSourceInitializer",
           "AbstractEntityManagerFactoryBean");
 
+  @SuppressWarnings("ThreadLocalUsage") // For each context, and removed after use.
   private final ThreadLocal<Map.Entry<String, Deadline.Entered>> outermost = new ThreadLocal<>();
 
   @Override

@@ -56,6 +56,7 @@ public final class MethodAdvisor extends StaticMethodMatcherPointcutAdvisor {
     return planOf(method, type) != null;
   }
 
+  @SuppressWarnings("try")
   private @Nullable Object invoke(MethodInvocation call) throws Throwable {
     Class<?> type = AopUtils.getTargetClass(Objects.requireNonNull(call.getThis()));
     Plan plan = planOf(call.getMethod(), type);

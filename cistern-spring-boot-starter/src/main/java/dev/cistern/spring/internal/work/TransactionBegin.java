@@ -26,7 +26,9 @@ public final class TransactionBegin implements TransactionExecutionListener {
    */
   private static final ThreadLocal<Map.Entry<String, Integer>> LOOKED_UP = new ThreadLocal<>();
 
-  private final ThreadLocal<Map.Entry<TransactionExecution, Scope>> entered = new ThreadLocal<>();
+  private static final ThreadLocal<Map.Entry<TransactionExecution, Scope>> ENTERED =
+      new ThreadLocal<>();
+
   private final AbstractPlatformTransactionManager manager;
 
   private TransactionBegin(AbstractPlatformTransactionManager manager) {
@@ -59,7 +61,7 @@ public final class TransactionBegin implements TransactionExecutionListener {
   @Override
   @SuppressWarnings("MustBeClosedChecker") // Spring calls afterBegin, even after a failure.
   public void beforeBegin(TransactionExecution transaction) {
-    if (entered.get() != null) {
+    if (ENTERED.get() != null) {
       return; // A transaction inside another's begin, as when a router looks up its tenant.
     }
     String name = transaction.getTransactionName();
@@ -69,7 +71,7 @@ public final class TransactionBegin implements TransactionExecutionListener {
             ? declared.getValue()
             : manager.getDefaultTimeout();
     Scope scope = new Scope();
-    entered.set(Map.entry(transaction, scope));
+    ENTERED.set(Map.entry(transaction, scope));
     if (seconds > 0) {
       scope.own(Deadline.after(Duration.ofSeconds(seconds)).enter());
     }
@@ -81,9 +83,9 @@ public final class TransactionBegin implements TransactionExecutionListener {
 
   @Override
   public void afterBegin(TransactionExecution transaction, @Nullable Throwable failure) {
-    Map.Entry<TransactionExecution, Scope> begin = entered.get();
+    Map.Entry<TransactionExecution, Scope> begin = ENTERED.get();
     if (begin != null && begin.getKey().equals(transaction)) {
-      entered.remove();
+      ENTERED.remove();
       begin.getValue().close();
     }
   }

@@ -3,6 +3,7 @@ package dev.cistern.examples.frameworks;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.cistern.Pools;
 import jakarta.persistence.Entity;
 import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.GeneratedValue;
@@ -50,6 +51,24 @@ class HibernateTest extends OnPostgres {
         .property("hibernate.hbm2ddl.auto", "update")
         .property("hibernate.jdbc.batch_size", 20)
         .createEntityManagerFactory();
+  }
+
+  @Test
+  void ownsItsPoolThroughAConnectionProvider() {
+    try (EntityManagerFactory jpa =
+        new PersistenceConfiguration("own")
+            .managedClass(Item.class)
+            .property(
+                "hibernate.connection.provider_class", CisternConnectionProvider.class.getName())
+            .property("hibernate.cistern.jdbcUrl", database.url())
+            .property("hibernate.cistern.username", database.user())
+            .property("hibernate.cistern.password", database.password())
+            .createEntityManagerFactory()) {
+      jpa.runInTransaction(em -> em.persist(Item.named("a")));
+      assertThat(Pools.all()).hasSize(1);
+    }
+    assertThat(database.column("select name from item")).containsExactly("a");
+    assertThat(Pools.all()).isEmpty();
   }
 
   @Test

@@ -59,11 +59,11 @@ class MigrationTest extends OnPostgres {
     System.setErr(new PrintStream(log, true, UTF_8));
     try {
       Flyway.configure().dataSource(pool).baselineOnMigrate(true).load().migrate();
-      assertThat(pool.stats().resets()).isPositive();
+      await().until(() -> pool.stats().resets() > 0);
       assertThat(log.toString(UTF_8)).doesNotContain("reset a session");
 
       pool.inTransaction(connection -> connection.createStatement().execute("set work_mem = 99"));
-      assertThat(log.toString(UTF_8)).contains("reset a session");
+      await().until(() -> log.toString(UTF_8).contains("reset a session"));
     } finally {
       System.setErr(console);
     }

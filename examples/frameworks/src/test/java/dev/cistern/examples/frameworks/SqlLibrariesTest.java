@@ -18,6 +18,7 @@ import org.apache.ibatis.transaction.jdbc.JdbcTransactionFactory;
 import org.jdbi.v3.core.Jdbi;
 import org.jdbi.v3.core.statement.UnableToExecuteStatementException;
 import org.jdbi.v3.core.transaction.TransactionIsolationLevel;
+import org.jdbi.v3.postgres.PostgresPlugin;
 import org.jooq.DSLContext;
 import org.jooq.Field;
 import org.jooq.Query;
@@ -25,6 +26,7 @@ import org.jooq.SQLDialect;
 import org.jooq.Table;
 import org.jooq.exception.IntegrityConstraintViolationException;
 import org.jooq.impl.DSL;
+import org.junit.jupiter.api.Disabled;
 import org.junit.jupiter.api.Test;
 
 class SqlLibrariesTest extends OnPostgres {
@@ -105,6 +107,16 @@ class SqlLibrariesTest extends OnPostgres {
                     .mapTo(String.class)
                     .list());
     assertThat(found).containsExactly("b");
+    assertEverydayWorkLeft("a", "b");
+  }
+
+  @Test
+  @Disabled("Every unwrap still costs a reset")
+  void jdbisPostgresPluginUnwrapsOnEveryBorrowForFree() {
+    Jdbi jdbi = Jdbi.create(pool).installPlugin(new PostgresPlugin());
+    for (String name : new String[] {"a", "b"}) {
+      jdbi.useHandle(handle -> handle.execute("insert into item (name) values (?)", name));
+    }
     assertEverydayWorkLeft("a", "b");
   }
 }
