@@ -31,13 +31,13 @@ tests:
               summary: Borrowers have queued for pool spiky on app for 5 minutes.
               description: Look at hold times and the holders first. Enlarge the pool only if the server has room.
 
-  - name: one timeout alerts and clears, and a shutdown does not alert
+  - name: timeouts alert with their commonest cause, and clear
     interval: 30s
     input_series:
-      - series: cistern_pool_timeouts_total{pool="orders", reason="timeout", instance="app"}
+      - series: cistern_pool_diagnoses_total{pool="orders", cause="blocked", instance="app"}
+        values: 0+0x4 2+0x25
+      - series: cistern_pool_diagnoses_total{pool="orders", cause="slow_work", instance="app"}
         values: 0+0x4 1+0x25
-      - series: cistern_pool_timeouts_total{pool="stopping", reason="closed", instance="app"}
-        values: 0+5x30
     alert_rule_test:
       - eval_time: 2m
         alertname: CisternTimeouts
@@ -45,9 +45,9 @@ tests:
       - eval_time: 3m
         alertname: CisternTimeouts
         exp_alerts:
-          - exp_labels: {severity: critical, pool: orders, instance: app}
+          - exp_labels: {severity: critical, pool: orders, instance: app, cause: blocked}
             exp_annotations:
-              summary: Pool orders on app is turning borrowers away.
+              summary: 'Pool orders on app is turning borrowers away: blocked.'
               description: The timeout's message in the application log names the holders and the likely cause.
       - eval_time: 9m
         alertname: CisternTimeouts
@@ -94,3 +94,26 @@ tests:
             exp_annotations:
               summary: Pool orders on app cannot open resources.
               description: The application log has the failure. Check the server, the network and the credentials.
+
+  - name: many cut calls, an unknown commit and abandoned work alert, and a few cut calls do not
+    interval: 30s
+    input_series:
+      - series: cistern_pool_deadlines_expired_total{pool="many", phase="call"}
+        values: 0+10x30
+      - series: cistern_pool_deadlines_expired_total{pool="few", phase="call"}
+        values: 0+1x30
+      - series: cistern_pool_hold_seconds_count{pool="many"}
+        values: 0+100x30
+      - series: cistern_pool_hold_seconds_count{pool="few"}
+        values: 0+100x30
+      - series: cistern_pool_unknown_commits_total{pool="unsure"}
+        values: 0 1+0x29
+      - series: cistern_pool_abandoned{pool="stuck"}
+        values: 2+0x30
+    promql_expr_test:
+      - eval_time: 10m
+        expr: count by (alertname, pool) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="CisternCallsCut", pool="many"}', value: 1}
+          - {labels: '{alertname="CisternUnknownCommit", pool="unsure"}', value: 1}
+          - {labels: '{alertname="CisternAbandoned", pool="stuck"}', value: 1}

@@ -22,18 +22,21 @@ public final class CisternMetrics implements MeterBinder, AutoCloseable {
   private final List<Monitored> pools;
   private final boolean all;
   private final boolean hikariNames;
+  private final boolean histograms;
   private final Set<MeterRegistry> registries = ConcurrentHashMap.newKeySet();
   private final Scope bindings = new Scope();
 
-  private CisternMetrics(List<Monitored> pools, boolean all, boolean hikariNames) {
+  private CisternMetrics(
+      List<Monitored> pools, boolean all, boolean hikariNames, boolean histograms) {
     this.pools = pools;
     this.all = all;
     this.hikariNames = hikariNames;
+    this.histograms = histograms;
   }
 
   /** Returns a binder for these pools only. */
   public static CisternMetrics of(Monitored... pools) {
-    return new CisternMetrics(List.of(pools), false, false);
+    return new CisternMetrics(List.of(pools), false, false, false);
   }
 
   /**
@@ -43,12 +46,20 @@ public final class CisternMetrics implements MeterBinder, AutoCloseable {
    * @param notYetStarted pools to publish at once, though they enter {@code Pools} on first use
    */
   public static CisternMetrics ofAll(Monitored... notYetStarted) {
-    return new CisternMetrics(List.of(notYetStarted), true, false);
+    return new CisternMetrics(List.of(notYetStarted), true, false, false);
   }
 
   /** Returns a new binder that also publishes each data source under HikariCP's meter names. */
   public CisternMetrics withHikariNames(boolean enabled) {
-    return new CisternMetrics(pools, all, enabled);
+    return new CisternMetrics(pools, all, enabled, histograms);
+  }
+
+  /**
+   * Returns a new binder whose wait and hold times are timers with buckets, which add up across
+   * instances. They cost each borrow more than the default does.
+   */
+  public CisternMetrics withHistograms(boolean enabled) {
+    return new CisternMetrics(pools, all, hikariNames, enabled);
   }
 
   /**
@@ -59,7 +70,8 @@ public final class CisternMetrics implements MeterBinder, AutoCloseable {
   @Override
   public void bindTo(MeterRegistry registry) {
     if (registries.add(registry)) {
-      RegistryBinding binding = bindings.own(new RegistryBinding(registry, hikariNames));
+      RegistryBinding binding =
+          bindings.own(new RegistryBinding(registry, hikariNames, histograms));
       pools.forEach(binding::add);
       if (all) {
         bindings.defer(Pools.watch(binding::follow)::cancel);

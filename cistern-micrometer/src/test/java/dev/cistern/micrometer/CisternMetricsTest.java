@@ -7,7 +7,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.cistern.Bulkhead;
+import dev.cistern.Deadline;
+import dev.cistern.DeadlineExceededException;
 import dev.cistern.Lease;
+import dev.cistern.Operation;
 import dev.cistern.Pool;
 import dev.cistern.PoolUnavailableException;
 import dev.cistern.Scope;
@@ -15,8 +18,11 @@ import dev.cistern.buffer.BufferPool;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.search.RequiredSearch;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
+import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -168,5 +174,30 @@ class CisternMetricsTest {
     pool("later", 1);
 
     assertThat(registry.getMeters()).isEmpty();
+  }
+
+  @Test
+  void countsExpiredDeadlinesAndCausesInSeriesThatNoOperationAddsTo() throws Exception {
+    var prometheus = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+    try (Pool<Object> pool = Pool.builder(Object::new).name("one").maxSize(1).build();
+        CisternMetrics metrics = CisternMetrics.of(pool).withHistograms(true)) {
+      metrics.bindTo(prometheus);
+      int series = prometheus.getMeters().size();
+      try (var held = pool.borrow();
+          var named = Operation.named("GET /orders/7").enter()) {
+        assertThatThrownBy(
+                () -> Deadline.after(Duration.ofMillis(30)).run(() -> pool.borrow().close()))
+            .isInstanceOf(DeadlineExceededException.class);
+      }
+
+      assertThat(prometheus.getMeters()).hasSize(series);
+      assertThat(prometheus.scrape())
+          .contains(
+              "cistern_pool_deadlines_expired_total{phase=\"wait\",pool=\"one\"} 1",
+              "cistern_pool_deadlines_expired_total{phase=\"call\",pool=\"one\"} 0",
+              "cistern_pool_wait_seconds_bucket{pool=\"one\",le=\"30.0\"} 2",
+              "cistern_pool_hold_seconds_bucket{pool=\"one\",le=\"0.025\"} 0")
+          .containsPattern("cistern_pool_diagnoses_total.* 1");
+    }
   }
 }

@@ -41,7 +41,8 @@ public final class CisternActuatorAutoConfiguration {
     CisternMetrics cisternMetrics(
         ObjectProvider<DataSources> sources, CisternProperties properties) {
       return CisternMetrics.ofAll(declared(sources).toArray(Monitored[]::new))
-          .withHikariNames(properties.hikariMeters());
+          .withHikariNames(properties.hikariMeters())
+          .withHistograms(properties.histograms());
     }
   }
 

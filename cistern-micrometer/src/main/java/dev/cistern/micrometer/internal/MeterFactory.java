@@ -13,8 +13,11 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.TimeGauge;
 import io.micrometer.core.instrument.Timer;
+import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.ToDoubleFunction;
+import java.util.stream.LongStream;
 
 /**
  * Registers the meters and listeners of one pool, and leaves their removal to a scope. That scope
@@ -22,6 +25,10 @@ import java.util.function.ToDoubleFunction;
  */
 final class MeterFactory {
   private static final double[] PERCENTILES = {0.5, 0.95, 0.99};
+  private static final Duration[] BUCKETS =
+      LongStream.of(1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000)
+          .mapToObj(Duration::ofMillis)
+          .toArray(Duration[]::new);
 
   private final MeterRegistry registry;
   private final Monitored pool;
@@ -56,11 +63,12 @@ final class MeterFactory {
             .register(registry));
   }
 
-  void total(String name, String description, ToDoubleFunction<PoolStats> value) {
+  void total(
+      String name, String description, ToDoubleFunction<PoolStats> value, String... moreTags) {
     keep(
         FunctionCounter.builder(name, pool, p -> value.applyAsDouble(p.stats()))
             .description(description)
-            .tags(tags)
+            .tags(tags.and(moreTags))
             .register(registry));
   }
 
@@ -74,8 +82,22 @@ final class MeterFactory {
   }
 
   /** The registry refers to the result weakly, so a listener must keep it. */
-  DurationHistogram durations(String name, String description) {
+  Consumer<Duration> durations(String name, String description, boolean buckets) {
     DurationHistogram durations = new DurationHistogram(registry.config().clock());
+    for (double phi : PERCENTILES) {
+      keep(
+          TimeGauge.builder(
+                  name + ".percentile", durations, TimeUnit.NANOSECONDS, d -> d.percentile(phi))
+              .description(description + ", recent percentiles")
+              .tags(tags.and("phi", Double.toString(phi)))
+              .register(registry));
+    }
+    if (buckets) {
+      Timer.Builder timer = Timer.builder(name).description(description).tags(tags);
+      Consumer<Duration> exact =
+          keep(timer.serviceLevelObjectives(BUCKETS).register(registry))::record;
+      return exact.andThen(durations::record);
+    }
     keep(
         FunctionTimer.builder(
                 name,
@@ -86,15 +108,7 @@ final class MeterFactory {
             .description(description)
             .tags(tags)
             .register(registry));
-    for (double phi : PERCENTILES) {
-      keep(
-          TimeGauge.builder(
-                  name + ".percentile", durations, TimeUnit.NANOSECONDS, d -> d.percentile(phi))
-              .description(description + ", recent percentiles")
-              .tags(tags.and("phi", Double.toString(phi)))
-              .register(registry));
-    }
-    return durations;
+    return durations::record;
   }
 
   void listen(PoolListener listener) {

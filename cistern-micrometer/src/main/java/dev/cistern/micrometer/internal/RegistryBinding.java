@@ -16,6 +16,7 @@ import javax.sql.DataSource;
 public final class RegistryBinding implements AutoCloseable {
   private final MeterRegistry registry;
   private final boolean hikariNames;
+  private final boolean histograms;
 
   // Guarded by this.
   private final Map<String, Published> byTag = new HashMap<>();
@@ -25,9 +26,10 @@ public final class RegistryBinding implements AutoCloseable {
   private record Published(
       WeakReference<Monitored> pool, String tag, Scope meters, boolean whileListed) {}
 
-  public RegistryBinding(MeterRegistry registry, boolean hikariNames) {
+  public RegistryBinding(MeterRegistry registry, boolean hikariNames, boolean histograms) {
     this.registry = registry;
     this.hikariNames = hikariNames;
+    this.histograms = histograms;
   }
 
   /** Publishes a pool until this binding closes. */
@@ -59,7 +61,7 @@ public final class RegistryBinding implements AutoCloseable {
     Published published = new Published(new WeakReference<>(pool), tag, new Scope(), whileListed);
     byTag.put(tag, published);
     MeterFactory meters = new MeterFactory(registry, pool, tag, published.meters);
-    PoolMeters.register(meters);
+    PoolMeters.register(meters, histograms);
     if (hikariNames && pool instanceof DataSource) {
       HikariMeters.register(meters);
     }

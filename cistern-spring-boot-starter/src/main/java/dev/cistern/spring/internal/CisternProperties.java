@@ -15,6 +15,7 @@ public record CisternProperties(
     @DefaultValue("1s") Duration healthTimeout,
     @DefaultValue("10s") Duration shutdownGrace,
     @DefaultValue("true") boolean hikariMeters,
+    boolean histograms,
     @DefaultValue Http http) {
 
   public CisternProperties {

@@ -121,7 +121,8 @@ class HealthTest {
         Connection second = app.pool().getConnection()) {
       assertThat(health().body()).contains("\"UP\"", "\"state\":\"saturated\"");
       assertThat(app.get("/read").status()).isEqualTo(503);
-      assertThat(output).contains("2 of 2 in use").doesNotContain("server.tomcat.threads.max");
+      await().untilAsserted(() -> assertThat(output).contains("2 of 2 in use"));
+      assertThat(output).doesNotContain("server.tomcat.threads.max");
     }
   }
 }

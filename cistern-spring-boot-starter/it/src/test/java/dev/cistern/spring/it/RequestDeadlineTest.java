@@ -89,7 +89,9 @@ class RequestDeadlineTest {
     assertThat(
             database.number("select count(*) from pg_stat_activity where wait_event = 'PgSleep'"))
         .isZero();
-    assertThat(output).contains("Answering 503", "Shop.slow").doesNotContain("hunter2");
+    await()
+        .untilAsserted(() -> assertThat(output).contains("503 to requests for /slow", "Shop.slow"));
+    assertThat(output).doesNotContain("hunter2");
   }
 
   @Test

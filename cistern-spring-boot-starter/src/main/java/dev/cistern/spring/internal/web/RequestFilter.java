@@ -14,9 +14,8 @@ import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import org.springframework.core.Ordered;
 import org.springframework.util.AntPathMatcher;
 import org.springframework.web.filter.OncePerRequestFilter;
@@ -27,9 +26,12 @@ import org.springframework.web.util.UrlPathHelper;
  * gateways retry a 503, so a request that may have changed anything keeps its 500.
  */
 public final class RequestFilter extends OncePerRequestFilter implements Ordered {
-  private static final Logger LOG = LoggerFactory.getLogger(RequestFilter.class);
+  // By name, since Spring MVC may be absent.
+  private static final String ROUTE =
+      "org.springframework.web.servlet.HandlerMapping.bestMatchingPattern";
   private static final String ENTERED = RequestFilter.class.getName() + ".entered";
 
+  private final UnavailableLog log = new UnavailableLog();
   private final AntPathMatcher paths = new AntPathMatcher();
   private final CisternProperties properties;
   private final List<String> exempt;
@@ -78,9 +80,11 @@ public final class RequestFilter extends OncePerRequestFilter implements Ordered
           || !answersUnavailable(request)) {
         throw failure;
       }
-      LOG.warn(
-          "Answering 503 to a request that ran out of time or connections and changed nothing",
-          loggable(timeout));
+      // A pool logs the borrowers that it turns away.
+      if (Causes.of(failure).noneMatch(PoolUnavailableException.class::isInstance)) {
+        Object route = request.getAttribute(ROUTE);
+        log.record(Objects.toString(route, "/**"), loggable(timeout));
+      }
       response.sendError(HttpServletResponse.SC_SERVICE_UNAVAILABLE);
     } finally {
       request.removeAttribute(ENTERED);

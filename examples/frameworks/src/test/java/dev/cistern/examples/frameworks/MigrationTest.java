@@ -60,10 +60,10 @@ class MigrationTest extends OnPostgres {
     try {
       Flyway.configure().dataSource(pool).baselineOnMigrate(true).load().migrate();
       await().until(() -> pool.stats().resets() > 0);
-      assertThat(log.toString(UTF_8)).doesNotContain("reset a session");
+      assertThat(log.toString(UTF_8)).doesNotContain("discarded on return");
 
       pool.inTransaction(connection -> connection.createStatement().execute("set work_mem = 99"));
-      await().until(() -> log.toString(UTF_8).contains("reset a session"));
+      await().until(() -> log.toString(UTF_8).contains("discarded on return"));
     } finally {
       System.setErr(console);
     }
