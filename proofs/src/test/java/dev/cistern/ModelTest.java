@@ -299,7 +299,10 @@ class ModelTest {
           Pool<Thing> pool = world.pool(2).build();
           List<Lease<Thing>> held = World.holdHot(pool, 2);
           world.start(() -> world.useOnce(pool));
-          world.start(() -> world.useAndClose(pool.borrowAsync().get()));
+          world.start(() -> {
+ Lease<Thing> lease = pool.borrowAsync().exceptionally(e -> null).get();
+ if (lease == null) { throw new IllegalStateException("a future was answered with nothing"); }
+ world.useAndClose(lease); });
           world.start(held.get(0)::close);
           world.join();
           held.get(1).close();
