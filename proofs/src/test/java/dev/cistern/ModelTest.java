@@ -299,10 +299,14 @@ class ModelTest {
           Pool<Thing> pool = world.pool(2).build();
           List<Lease<Thing>> held = World.holdHot(pool, 2);
           world.start(() -> world.useOnce(pool));
-          world.start(() -> {
- Lease<Thing> lease = pool.borrowAsync().exceptionally(e -> null).get();
- if (lease == null) { throw new IllegalStateException("a future was answered with nothing"); }
- world.useAndClose(lease); });
+          world.start(
+              () -> {
+                Lease<Thing> lease = pool.borrowAsync().exceptionally(e -> null).get();
+                if (lease == null) {
+                  throw new IllegalStateException("a future was answered with nothing");
+                }
+                world.useAndClose(lease);
+              });
           world.start(held.get(0)::close);
           world.join();
           held.get(1).close();
