@@ -9,8 +9,10 @@ import dev.cistern.testbed.Authority;
 import dev.cistern.testbed.http.Received;
 import dev.cistern.testbed.http.ScriptedServer;
 import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.io.InputStream;
 import java.io.PipedInputStream;
+import java.io.PrintStream;
 import java.io.SequenceInputStream;
 import java.net.Socket;
 import java.net.URI;
@@ -19,8 +21,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
+import org.apache.hc.client5.http.classic.methods.HttpPut;
+import org.apache.hc.core5.http.io.entity.HttpEntities;
+import org.apache.hc.core5.http.io.entity.HttpEntityWrapper;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.Parameter;
@@ -282,6 +288,33 @@ class SameRequestTest extends HttpTest {
                     new SequenceInputStream(zeros(50_000), closed)))
         .hasMessageContaining("Pipe not connected");
     eventually(() -> server.accepted() == 1 && server.open() == 0);
+    assertThat(server.requests()).isEmpty();
+  }
+
+  @Test
+  void anEntityThatSwallowsAFailedWriteIsNotReplayedInPart() {
+    ScriptedServer server = resettingTheFirst();
+    HttpPut put = new HttpPut(server.uri("/"));
+    put.setEntity(
+        new HttpEntityWrapper(
+            HttpEntities.create(
+                out -> {
+                  PrintStream swallowing = new PrintStream(out);
+                  for (int i = 0; i < 1000 && !swallowing.checkError(); i++) {
+                    swallowing.print("x");
+                    LockSupport.parkNanos(10_000_000);
+                  }
+                },
+                null)) {
+          @Override
+          public boolean isRepeatable() {
+            return false;
+          }
+        });
+
+    assertThatThrownBy(() -> client().apache().execute(put, reply -> reply.getCode()))
+        .isInstanceOf(IOException.class);
+
     assertThat(server.requests()).isEmpty();
   }
 }

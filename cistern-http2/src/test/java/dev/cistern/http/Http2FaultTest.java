@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.SequenceInputStream;
 import java.net.URI;
+import java.net.http.HttpClient;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.ByteBuffer;
 import java.util.Collections;
@@ -88,20 +89,9 @@ class Http2FaultTest extends HttpTest {
   @MethodSource("unprocessed")
   void aPostThatWasNotProcessedIsSentAgainWhole(Fault fault) throws Exception {
     CisternHttpClient client = client(builder().retries(0));
-    InputStream slow =
-        new SequenceInputStream(
-            new ByteArrayInputStream("x".repeat(10_000).getBytes(UTF_8)),
-            new ByteArrayInputStream(new byte[] {'y'}) {
-              @Override
-              public synchronized int read(byte[] bytes, int offset, int length) {
-                LockSupport.parkNanos(100_000_000);
-                return super.read(bytes, offset, length);
-              }
-            });
-
     assertThat(view.send(client, "POST", once(fault), "order").body()).isEqualTo("order");
-    assertThat(view.send(client, "POST", once(fault), slow).body())
-        .isEqualTo("x".repeat(10_000) + "y");
+    assertThat(view.send(client, "POST", once(fault), slowStream()).body())
+        .isEqualTo("x".repeat(40_000) + "y");
   }
 
   @ParameterizedTest
@@ -113,6 +103,27 @@ class Http2FaultTest extends HttpTest {
             () -> view.send(client(), "PUT", uri, new ByteArrayInputStream(new byte[1 << 20])))
         .isInstanceOf(IOException.class)
         .hasMessageNotContaining("may have been processed");
+  }
+
+  @Test
+  void aSmallStreamFollowsARedirectThatCameBeforeItsEnd() throws Exception {
+    URI uri = once((peer, id) -> peer.headers(id, true, ":status: 307", "location: /to"));
+    CisternHttpClient client = client(builder().followRedirects(HttpClient.Redirect.NORMAL));
+
+    assertThat(view.send(client, "POST", uri, slowStream()).body()).hasSize(40_001);
+  }
+
+  /** Pauses after its first frames, so that the server's answer comes amid it. */
+  private static InputStream slowStream() {
+    return new SequenceInputStream(
+        new ByteArrayInputStream("x".repeat(20_000).getBytes(UTF_8)),
+        new ByteArrayInputStream(("x".repeat(20_000) + "y").getBytes(UTF_8)) {
+          @Override
+          public synchronized int read(byte[] bytes, int offset, int length) {
+            LockSupport.parkNanos(50_000_000);
+            return super.read(bytes, offset, length);
+          }
+        });
   }
 
   static Stream<Named<Fault>> inDoubt() {

@@ -63,6 +63,7 @@ final class Http2Peer {
     return withoutSettings(
         peer -> {
           peer.send(FRAMES.createSettings(settings));
+          peer.send(FRAMES.createWindowUpdate(0, 1 << 20));
           script.run(peer);
           peer.socket.getInputStream().transferTo(OutputStream.nullOutputStream());
         });
@@ -115,7 +116,7 @@ final class Http2Peer {
     return new Asked(first.getStreamId(), headers, first.isFlagSet(FrameFlag.END_STREAM));
   }
 
-  /** Reads a body that fits the first window. */
+  /** Reads a body that fits a stream's first window. */
   String body(Asked asked) throws IOException {
     StringBuilder body = new StringBuilder();
     for (boolean ended = asked.ended; !ended; ) {
@@ -138,7 +139,10 @@ final class Http2Peer {
 
   void answer(int stream, String body) throws IOException {
     headers(stream, false, ":status: 200");
-    data(stream, body, true);
+    for (int at = 0; at < body.length(); at += 16_384) {
+      int end = Math.min(body.length(), at + 16_384);
+      data(stream, body.substring(at, end), end == body.length());
+    }
   }
 
   /** Each field is "name: value". */

@@ -4,6 +4,7 @@ import dev.cistern.http.Phase;
 import dev.cistern.http.internal.call.BodySource;
 import dev.cistern.http.internal.call.CallProgress;
 import dev.cistern.http.internal.call.HttpCall;
+import dev.cistern.http.internal.call.NotProcessedException;
 import dev.cistern.http.internal.call.Request;
 import dev.cistern.http.internal.call.RequestBodyStream;
 import dev.cistern.http.internal.call.Response;
@@ -19,6 +20,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import javax.net.ssl.SSLSession;
 import org.apache.hc.core5.http.ClassicHttpResponse;
 import org.apache.hc.core5.http.ContentLengthStrategy;
@@ -30,6 +32,9 @@ import org.jspecify.annotations.Nullable;
 final class Http2Exchange implements MultiplexedStream {
   /** Servers that do not know "Expect" never answer it. */
   private static final long CONTINUE_WAIT = Nanos.SECOND;
+
+  /** Answers after which the request may be sent again, to another place or with a login. */
+  private static final Set<Integer> TURNED_AWAY = Set.of(307, 308, 401, 429);
 
   private final Http2Stream stream;
   private final SSLSession session;
@@ -158,7 +163,10 @@ final class Http2Exchange implements MultiplexedStream {
         frame.clear();
       }
       if (uploadUnwanted) {
-        throw new IOException("The server has answered, and takes no more of the request.");
+        String message = "The server has answered, and takes no more of the request.";
+        throw TURNED_AWAY.contains(stream.awaitHead().getCode())
+            ? new NotProcessedException(message, false)
+            : new IOException(message);
       }
     }
   }

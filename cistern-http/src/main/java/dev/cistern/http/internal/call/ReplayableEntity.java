@@ -162,6 +162,10 @@ final class ReplayableEntity extends HttpEntityWrapper {
         }
       } catch (NotProcessedException e) {
         refusal = e;
+      } catch (IOException e) {
+        // The source may swallow this, and end early.
+        copy = null;
+        throw e;
       }
       if (copy == null) {
         throwIfRefused();

@@ -1,7 +1,9 @@
 package dev.cistern.http.internal.call;
 
+import dev.cistern.Action;
 import java.io.IOException;
 import java.io.OutputStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The stream that a request's body is written to. The server sees the body end only if its source
@@ -13,6 +15,7 @@ public final class RequestBodyStream extends OutputStream {
   private final long length;
   private long written;
   private boolean closed;
+  private @Nullable IOException failure;
 
   /** A negative length means unknown. */
   public RequestBodyStream(OutputStream framed, long length) {
@@ -23,19 +26,19 @@ public final class RequestBodyStream extends OutputStream {
   @Override
   public void write(int value) throws IOException {
     count(1);
-    framed.write(value);
+    pass(() -> framed.write(value));
   }
 
   @Override
   public void write(byte[] bytes, int offset, int count) throws IOException {
     count(count);
-    framed.write(bytes, offset, count);
+    pass(() -> framed.write(bytes, offset, count));
   }
 
   @Override
   public void flush() throws IOException {
     if (!closed) {
-      framed.flush();
+      pass(framed::flush);
     }
   }
 
@@ -47,12 +50,25 @@ public final class RequestBodyStream extends OutputStream {
 
   public void finish() throws IOException {
     closed = true;
-    if (written < length) {
+    if (failure == null && written < length) {
       throw new IOException(
           "the request body ended after %d of the %d bytes it announced"
               .formatted(written, length));
     }
-    framed.close();
+    pass(framed::close);
+  }
+
+  /** A source that swallows a failure, as a PrintStream does, must not leave a hole in the body. */
+  private void pass(Action<IOException> output) throws IOException {
+    if (failure != null) {
+      throw failure;
+    }
+    try {
+      output.run();
+    } catch (IOException e) {
+      failure = e;
+      throw e;
+    }
   }
 
   private void count(int count) throws IOException {
@@ -61,8 +77,9 @@ public final class RequestBodyStream extends OutputStream {
     }
     written += count;
     if (length >= 0 && written > length) {
-      throw new IOException(
-          "the request body is longer than the %d bytes it announced".formatted(length));
+      failure =
+          new IOException(
+              "the request body is longer than the %d bytes it announced".formatted(length));
     }
   }
 }

@@ -2,15 +2,12 @@ package dev.cistern.http.internal.connection;
 
 import dev.cistern.Budget;
 import dev.cistern.Deadline;
-import dev.cistern.DeadlineExceededException;
 import dev.cistern.Holder;
 import dev.cistern.Lease;
 import dev.cistern.Lifecycle;
 import dev.cistern.Pool;
-import dev.cistern.PoolUnavailableException;
 import dev.cistern.Work;
 import dev.cistern.http.Phase;
-import dev.cistern.http.internal.call.CallErrors;
 import dev.cistern.http.internal.call.CallProgress;
 import dev.cistern.http.internal.call.ClientConfig;
 import dev.cistern.http.internal.call.HttpCall;
@@ -48,7 +45,6 @@ public final class RoutePools {
   /** The pool creates a slot on another thread, which must not fail a maxWait of zero. */
   private static final long SLOT_CREATION_GRACE = 250 * Nanos.MILLI;
 
-  private static final int HOLDERS_SHOWN = 5;
   private static final Duration NEVER = ChronoUnit.FOREVER.getDuration();
 
   /** A collected channel keeps its descriptor, so a pool must outlive its connections. */
@@ -89,7 +85,8 @@ public final class RoutePools {
                 (lease, failure) -> {
                   try {
                     if (failure != null) {
-                      throw new CompletionException(explain(call, host, thread, failure));
+                      throw new CompletionException(
+                          PoolWaitErrors.explain(call, failure, thread, () -> crowding(host)));
                     }
                     return hold(
                         call, host.sharing == null ? lease : host.sharing.adopt(lease, thread));
@@ -179,25 +176,6 @@ public final class RoutePools {
     return host;
   }
 
-  private IOException explain(HttpCall call, Host host, String caller, Throwable failure) {
-    boolean byDeadline = failure instanceof DeadlineExceededException;
-    Throwable cause = byDeadline ? failure.getCause() : failure;
-    if (!(cause instanceof PoolUnavailableException refusal)) {
-      return byDeadline ? CallErrors.expired(call, "", failure) : new IOException(failure);
-    } else if (refusal.reason() == PoolUnavailableException.Reason.CLOSED) {
-      return new IOException("the client is closed", refusal);
-    }
-    String detail = diagnosis(host, caller, refusal);
-    if (refusal.reason() == PoolUnavailableException.Reason.OVERLOADED) {
-      return CallErrors.timeout(call, "no connection would be free in time", detail, refusal);
-    } else if (byDeadline || call.remaining() <= 0) {
-      return CallErrors.expired(call, detail, refusal);
-    }
-    String maxWait = Nanos.format(call.limits().maxWait());
-    return CallErrors.timeout(
-        call, "no connection was free within the maxWait of " + maxWait, detail, refusal);
-  }
-
   public int size() {
     return hosts.size();
   }
@@ -222,39 +200,12 @@ public final class RoutePools {
     return budget.used() >= shared && group.stats().inUse() >= shared;
   }
 
-  /** The pool knows its own holders, but not those of other hosts that use up the budget. */
-  private String diagnosis(Host host, String caller, PoolUnavailableException refusal) {
-    StringBuilder text = new StringBuilder("\n").append(refusal.getMessage());
-    List<Holder> streams = host.streams().values().stream().flatMap(List::stream).toList();
-    if (!streams.isEmpty()) {
-      text.append("\nAll the streams that the server allows are in use. Held longest:");
-      list(text, streams);
-    }
-    if (refusal.holders().stream().anyMatch(holder -> holder.threadName().equals(caller))) {
-      text.append("\nThe thread that waits holds some itself.");
-      text.append(" Only if it needs them all at once, raise maxPerHost.");
-    }
-    if (!host.isFull() && isFull()) {
-      text.append("\nAll %d connections of maxTotal are in use".formatted(config.maxTotal()));
-      if (budget.used() < config.maxTotal()) {
-        text.append(", or kept for hosts that have fewer");
-      }
-      text.append(". Close each response, or raise maxTotal.");
-      text.append(" Held longest:");
-      list(text, holders());
-    }
-    return text.toString();
-  }
-
-  private static void list(StringBuilder text, List<Holder> holders) {
-    holders.stream()
-        .sorted(Comparator.comparing(Holder::heldFor).reversed())
-        .limit(HOLDERS_SHOWN)
-        .forEach(
-            holder -> {
-              text.append("\n   ").append(holder.activity());
-              holder.callSite().ifPresent(site -> text.append(", borrowed at ").append(site));
-            });
+  private PoolWaitErrors.Crowding crowding(Host host) {
+    return new PoolWaitErrors.Crowding(
+        host.streams().values().stream().flatMap(List::stream).toList(),
+        !host.isFull() && isFull() ? holders() : List.of(),
+        config.maxTotal(),
+        budget.used() < config.maxTotal());
   }
 
   private final class Host implements Lifecycle<PooledConnection> {
