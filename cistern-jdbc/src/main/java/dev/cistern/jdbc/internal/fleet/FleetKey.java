@@ -19,27 +19,11 @@ import java.util.UUID;
  *
  * <p>{@code (key, 0)} is the transaction lock of the one pool that may grow just now.
  */
-public record FleetKey(int value) {
+record FleetKey(int value) {
   private static final int MARK = 0x63;
 
-  /** Lists each connection of any fleet: {@code datname, key, member, budget, permit, pid}. */
-  public static final String ALL_CONNECTIONS =
-      """
-      SELECT * FROM (
-        SELECT d.datname, l.classid::int8 AS key,
-          max(l.objid::int8) FILTER (WHERE l.objsubid = 1) AS member,
-          max(-l.objid::int4::int8) FILTER (WHERE l.objsubid = 2 AND l.objid::int4 < 0) AS budget,
-          max(l.objid::int4) FILTER (WHERE l.objsubid = 2 AND l.objid::int4 > 0) AS permit, l.pid
-        FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_database d ON d.oid = l.database
-        WHERE l.locktype = 'advisory' AND l.granted AND l.classid::int8 >> 24 = %d
-        GROUP BY d.datname, l.classid, l.pid) held
-      WHERE member IS NOT NULL AND budget IS NOT NULL AND permit IS NOT NULL
-      ORDER BY datname, key, member
-      """
-          .formatted(MARK);
-
   /** Returns the key of the fleet with this name. */
-  public static FleetKey of(String fleetName) {
+  static FleetKey of(String fleetName) {
     long hash = UUID.nameUUIDFromBytes(fleetName.getBytes(UTF_8)).getLeastSignificantBits();
     return new FleetKey(MARK << 24 | (int) (hash & 0xFFFFFF));
   }

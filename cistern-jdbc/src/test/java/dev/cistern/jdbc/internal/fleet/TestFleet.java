@@ -16,6 +16,15 @@ import org.awaitility.core.ConditionFactory;
 
 /** Pools of one fleet in this JVM, on a database of their own. */
 final class TestFleet implements AutoCloseable {
+  /** The permits of the fleet "orders", with the layout that every version must keep. */
+  private static final String PERMITS =
+      """
+      SELECT d.datname, l.pid FROM pg_locks l JOIN pg_database d ON d.oid = l.database
+      WHERE locktype = 'advisory' AND granted AND classid = x'6346be87'::int GROUP BY 1, 2
+      HAVING bool_or(objsubid = 1) AND bool_or(objsubid = 2 AND objid::int4 < 0)
+        AND bool_or(objsubid = 2 AND objid::int4 > 0)
+      """;
+
   final Postgres server;
   final Database db;
   final Queue<SQLException> failures = new ConcurrentLinkedQueue<>();
@@ -64,14 +73,11 @@ final class TestFleet implements AutoCloseable {
   long permits() {
     return server
         .admin()
-        .number(
-            "SELECT count(*) FROM (%s) c WHERE datname = '%s'"
-                .formatted(FleetKey.ALL_CONNECTIONS, db.name()));
+        .number("SELECT count(*) FROM (%s) c WHERE datname = '%s'".formatted(PERMITS, db.name()));
   }
 
   static boolean hasPermit(Connection connection) throws SQLException {
-    String own =
-        "SELECT pid FROM (" + FleetKey.ALL_CONNECTIONS + ") c WHERE pid = pg_backend_pid()";
+    String own = "SELECT pid FROM (" + PERMITS + ") c WHERE pid = pg_backend_pid()";
     return !Database.column(connection, own).isEmpty();
   }
 
