@@ -48,6 +48,11 @@
       <artifactId>h2</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.cistern</groupId>
+      <artifactId>cistern-opentelemetry</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

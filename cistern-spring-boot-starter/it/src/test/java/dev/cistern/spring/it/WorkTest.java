@@ -9,14 +9,21 @@ import dev.cistern.Operation;
 import dev.cistern.jdbc.CisternDataSource;
 import dev.cistern.spring.WithDeadline;
 import dev.cistern.testbed.Postgres;
+import io.opentelemetry.api.trace.Span;
+import io.opentelemetry.api.trace.SpanContext;
+import io.opentelemetry.api.trace.TraceFlags;
+import io.opentelemetry.api.trace.TraceState;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.util.concurrent.CompletableFuture;
+import org.aopalliance.intercept.MethodInterceptor;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.aop.support.AopUtils;
+import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.EnableAsync;
@@ -95,7 +102,7 @@ class WorkTest {
                 "server.tomcat.threads.max=2",
                 "server.tomcat.threads.min-spare=1")
             .on(Postgres.shared().newDatabase())
-            .beans(Service.class, Exposed.class, Nightly.class)
+            .beans(Service.class, Exposed.class, Nightly.class, Repositories.class)
             .serve();
     app.bean(JdbcTemplate.class).execute("select 1");
   }
@@ -150,6 +157,36 @@ class WorkTest {
     long start = System.nanoTime();
     assertThatThrownBy(work::run).hasCauseInstanceOf(SQLTimeoutException.class);
     return (System.nanoTime() - start) / 1e9;
+  }
+
+  interface Repository {
+    @WithDeadline("1s")
+    String find();
+  }
+
+  /** Makes the bean as Spring Data and Feign do. */
+  static class Repositories {
+    @Bean
+    Repository repository() {
+      return ProxyFactory.getProxy(Repository.class, (MethodInterceptor) call -> context());
+    }
+  }
+
+  @Test
+  void theAnnotationWorksOnAnInterfaceThatAProxyImplements() {
+    assertThat(app.bean(Repository.class).find()).isEqualTo("WorkTest.Repository.find limited");
+  }
+
+  @Test
+  void withOpenTelemetryOnTheClassPathAHolderHasItsTrace() throws SQLException {
+    String trace = "0af7651916cd43dd8448eb211c80319c";
+    SpanContext span =
+        SpanContext.create(
+            trace, "b7ad6b7169203331", TraceFlags.getSampled(), TraceState.getDefault());
+    try (var current = Span.wrap(span).makeCurrent();
+        Connection held = app.pool().getConnection()) {
+      assertThat(app.get("/actuator/cistern").body()).contains("\"traceId\":\"" + trace);
+    }
   }
 
   static class Misspelt {

@@ -9,6 +9,7 @@ import dev.cistern.Operation;
 import dev.cistern.spring.WithDeadline;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -58,8 +59,7 @@ public final class MethodAdvisor extends StaticMethodMatcherPointcutAdvisor {
 
   @SuppressWarnings("try")
   private @Nullable Object invoke(MethodInvocation call) throws Throwable {
-    Class<?> type = AopUtils.getTargetClass(Objects.requireNonNull(call.getThis()));
-    Plan plan = planOf(call.getMethod(), type);
+    Plan plan = planOf(call.getMethod(), Objects.requireNonNull(call.getThis()).getClass());
     if (plan == null) {
       return call.proceed();
     }
@@ -84,8 +84,12 @@ public final class MethodAdvisor extends StaticMethodMatcherPointcutAdvisor {
     List<Method> methods =
         List.of(
             ReflectionUtils.getUniqueDeclaredMethods(type, ReflectionUtils.USER_DECLARED_METHODS));
+    Class<?> named =
+        Proxy.isProxyClass(type) && type.getInterfaces().length > 0
+            ? type.getInterfaces()[0]
+            : type;
     for (Method method : methods) {
-      String name = ClassUtils.getShortName(type) + "." + method.getName();
+      String name = ClassUtils.getShortName(named) + "." + method.getName();
       WithDeadline own = AnnotatedElementUtils.findMergedAnnotation(method, WithDeadline.class);
       if (own != null && !canAdvise(method)) {
         throw new IllegalStateException(
@@ -120,7 +124,8 @@ public final class MethodAdvisor extends StaticMethodMatcherPointcutAdvisor {
 
   private static boolean canAdvise(Method method) {
     int modifiers = method.getModifiers();
-    return !isPrivate(modifiers) && !isFinal(modifiers) && !isStatic(modifiers);
+    boolean overridable = !isFinal(modifiers) || Proxy.isProxyClass(method.getDeclaringClass());
+    return overridable && !isPrivate(modifiers) && !isStatic(modifiers);
   }
 
   private static boolean isEntryPoint(Method method) {
