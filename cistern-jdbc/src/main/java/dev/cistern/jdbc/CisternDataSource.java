@@ -215,8 +215,10 @@ public class CisternDataSource extends DataSourceSettings
 
   @Override
   public PoolStats stats() {
+    EndpointPool running = pool;
     return group
         .counts()
+        .add(Stat.ABANDONED, running == null ? 0 : running.abandonedBackends())
         .set(Stat.MAX_SIZE, getMaximumPoolSize())
         .set(Stat.RESETS, resets.count())
         .build();
@@ -281,7 +283,10 @@ public class CisternDataSource extends DataSourceSettings
         running = newPool();
         running.setSuspended(suspended);
         pool = running;
-        listings = List.of(PoolAccess.register(this), JmxRegistration.register(this));
+        listings =
+            List.of(
+                PoolAccess.register(this),
+                JmxRegistration.register(this, this::retireAll, this::suspend, this::resume));
       }
       return running;
     } finally {

@@ -258,8 +258,8 @@ public abstract class DataSourceSettings {
   }
 
   /**
-   * Sets the limit on one attempt to connect, log in and initialise. Default: {@code
-   * connectionTimeout}; 0 is none. Live.
+   * Sets the limit on one attempt to connect, log in and initialise. Default: 30 s, or a longer
+   * {@code connectionTimeout}; 0 is none. Live.
    */
   public void setConnectTimeout(long connectTimeout) {
     draft.set(Property.CONNECT_TIMEOUT, connectTimeout);

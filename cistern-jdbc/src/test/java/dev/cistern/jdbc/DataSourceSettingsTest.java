@@ -13,6 +13,7 @@ import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import java.io.IOException;
 import java.io.StringReader;
 import java.lang.reflect.Method;
+import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -195,7 +196,7 @@ class DataSourceSettingsTest {
     assertThat(settings.maximumPoolSize()).isEqualTo(7);
     assertThat(settings.minimumIdle()).isEqualTo(7);
     assertThat(settings.connectionTimeout()).isEqualTo(ofSeconds(10));
-    assertThat(settings.connectTimeout()).isEqualTo(ofSeconds(10));
+    assertThat(settings.connectTimeout()).isEqualTo(ofSeconds(30));
     assertThat(settings.maxLifetime()).isEqualTo(ofMinutes(5));
     assertThat(settings.autoCommit()).isFalse();
     assertThat(settings.isolation()).hasValue(Connection.TRANSACTION_REPEATABLE_READ);

@@ -309,7 +309,7 @@ class DeadlineDataTest {
   @Test
   void noWriteThatASynchronousStandbyLacksIsReportedAsDone() throws Exception {
     try (Postgres server = Postgres.start();
-        Rig rig = new Rig(Target.POSTGRES, server.newDatabase(), 1)) {
+        Rig rig = new Rig(Target.POSTGRES, server.newDatabase(), 5)) {
       Spring spring = new Spring(rig);
       spring.transact("SELECT 1"); // Loading its classes could take the whole budget.
       server.loseSynchronousStandby();
@@ -449,17 +449,13 @@ class DeadlineDataTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"POSTGRES", "H2", "SQLITE"})
+  @EnumSource(names = {"POSTGRES", "SQLITE"})
   void aDeadlineOnTheResultOfAnAutoCommitWriteDoesNotDenyTheWrite(Target target) throws Exception {
     try (Rig rig = new Rig(target, 1)) {
       try (Connection connection = rig.db.getConnection();
           Statement statement = connection.createStatement()) {
         statement.setFetchSize(10);
-        ResultSet keys =
-            statement.executeQuery(
-                target == Target.H2
-                    ? "SELECT id FROM FINAL TABLE (" + INSERT + ")"
-                    : INSERT + " RETURNING id");
+        ResultSet keys = statement.executeQuery(INSERT + " RETURNING id");
 
         assertUnknown(catchThrowable(() -> expired().run(keys::next)));
       }

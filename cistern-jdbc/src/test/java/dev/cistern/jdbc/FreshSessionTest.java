@@ -293,4 +293,47 @@ class FreshSessionTest {
       assertThat(seen).hasSize(2);
     }
   }
+
+  @Test
+  void aPlanDoesNotKeepATenantThatAnImmutableFunctionRead() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      rig.directly(
+          "CREATE FUNCTION tenant() RETURNS text IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN RETURN current_setting('app.tenant'); END $$");
+      for (int tenant = 0; tenant < 10; tenant++) {
+        try (Connection connection = rig.db.getConnection()) {
+          execute(connection, "SET app.tenant = " + tenant);
+          assertThat(prepared(connection, "SELECT tenant()")).isEqualTo("" + tenant);
+        }
+      }
+    }
+  }
+
+  @Test
+  void aStatementIsPreparedForTheBorrowersOwnSchema() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      rig.directly(
+          "CREATE SCHEMA a; CREATE TABLE a.t AS SELECT 'one' AS name; INSERT INTO t VALUES (1)");
+      for (int borrower = 0; borrower < 9; borrower++) {
+        boolean other = borrower < 8;
+        String seen =
+            rig.db.inTransaction(
+                c -> {
+                  execute(c, other ? "SELECT set_config('search_path', 'a', true)" : "SELECT 1");
+                  return prepared(c, "SELECT * FROM t");
+                });
+        assertThat(seen).isEqualTo(other ? "one" : "1");
+      }
+    }
+  }
+
+  @OnServers
+  void aVariableKeepsItsCollation(Target target) throws Exception {
+    assumeTrue(target.isMariaDb());
+    try (Rig rig = new Rig(target, 1)) {
+      rig.db.setConnectionInitSql("SET @app = _latin1'acme' COLLATE latin1_german1_ci");
+      rig.run("SET @other = 1");
+      assertThat(rig.text("SELECT concat(@app, COLLATION(@app))"))
+          .isEqualTo("acmelatin1_german1_ci");
+    }
+  }
 }

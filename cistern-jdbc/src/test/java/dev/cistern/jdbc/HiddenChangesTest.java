@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Properties;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -46,6 +47,9 @@ class HiddenChangesTest {
       CREATE VIEW v AS SELECT set_config('app.tenant', '1', false) | TABLE v
       $trigger | INSERT INTO t VALUES (2)
       $trigger && CREATE FUNCTION put() RETURNS void LANGUAGE sql AS 'INSERT INTO t VALUES (3)' && CREATE VIEW v AS SELECT put()::text | TABLE v
+      $trigger && CREATE VIEW v AS TABLE t | INSERT INTO v VALUES (2)
+      $trigger && CREATE TABLE p (id int) PARTITION BY LIST (id) && ALTER TABLE p ATTACH PARTITION t DEFAULT | INSERT INTO p VALUES (2)
+      $trigger && CREATE TABLE p AS TABLE t && ALTER TABLE p ADD UNIQUE (id) && ALTER TABLE t ADD FOREIGN KEY (id) REFERENCES p (id) ON UPDATE CASCADE && CREATE TRIGGER b BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION on_insert() | UPDATE p SET id = 2
       CREATE TABLE u (a text DEFAULT enter(1)) | INSERT INTO u DEFAULT VALUES
       CREATE TABLE u (a int CHECK (pg_try_advisory_lock(a))) | INSERT INTO u VALUES (1)
       CREATE TABLE u (a int) && CREATE RULE r AS ON INSERT TO u DO ALSO SELECT enter(1) | INSERT INTO u VALUES (1)
@@ -63,6 +67,7 @@ class HiddenChangesTest {
       CREATE FUNCTION claim() RETURNS int DETERMINISTIC RETURN GET_LOCK(DATABASE(), 0) | SELECT id FROM t WHERE claim()
       CREATE VIEW v AS SELECT enter(id) AS a FROM t && CREATE VIEW w AS SELECT * FROM v | SELECT * FROM w
       CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW SET @tenant = NEW.id | INSERT INTO t VALUES (2)
+      CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW SET @tenant = NEW.id && CREATE VIEW v AS SELECT * FROM t | INSERT INTO v VALUES (2)
       CREATE PROCEDURE p(OUT n int) SET n = 1 && CREATE PROCEDURE q() CALL p(@tenant) | CALL q
       """;
 
@@ -216,6 +221,8 @@ class HiddenChangesTest {
         rig.admin.execute("CREATE EXTENSION citext; CREATE EXTENSION pgcrypto");
         rig.directly(
             "CREATE FUNCTION twice(n int) RETURNS int LANGUAGE plpgsql AS $$ BEGIN SET LOCAL work_mem = '9MB'; UPDATE t SET id = id; RETURN 2 * n; END $$",
+            "CREATE FUNCTION dynamic() RETURNS trigger LANGUAGE plpgsql AS $$ DECLARE a int; load int; BEGIN EXECUTE 'SELECT 1'; RETURN NEW; END $$",
+            "CREATE TABLE other (a int); CREATE TRIGGER b BEFORE INSERT ON other FOR EACH ROW EXECUTE FUNCTION dynamic()",
             "CREATE PROCEDURE work(n int) LANGUAGE sql AS 'INSERT INTO audit (id) VALUES (twice(n))'",
             "CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN CALL work(NEW.id); RETURN NEW; END $$",
             "CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION note()");
@@ -280,6 +287,38 @@ class HiddenChangesTest {
             return rig.settle().db.stats().resets() == resets;
           });
       assertUndone(rig, "SELECT f20000() FROM t");
+    }
+  }
+
+  @Test
+  void whatWritesIsKnownFromTheCatalogue() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      rig.directly(
+          "CREATE FUNCTION log(note text) RETURNS int LANGUAGE sql AS 'INSERT INTO t SELECT count(*) FROM t RETURNING id'",
+          "CREATE VIEW logging AS SELECT log('x')",
+          "CREATE FUNCTION one() RETURNS int RETURN 1");
+      AtomicInteger commits = new AtomicInteger();
+      rig.db.onCommit(commits::incrementAndGet);
+      rig.run("SELECT one()");
+      assertThat(commits).hasValue(0);
+      rig.run("TABLE logging", "SELECT log('y')");
+      assertThat(commits).hasValue(2);
+    }
+  }
+
+  @Test
+  void aHeldConnectionThatOnceRanDdlCostsTheOthersNothing() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 2);
+        Connection held = rig.fill().db.getConnection()) {
+      execute(held, "CREATE TABLE u (a int)");
+      eventually(
+          () -> {
+            long before = rig.relay.roundTrips();
+            for (int i = 0; i < 5; i++) {
+              rig.run("SELECT 1");
+            }
+            return rig.relay.roundTrips() - before == 5;
+          });
     }
   }
 }

@@ -16,6 +16,7 @@ import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
 import java.sql.Savepoint;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -132,6 +133,12 @@ class WholeCommitTest {
 
   /** Writes row 1, loses a deadlock to a heavier transaction, and writes row 2. */
   static Object loseADeadlock(Rig rig, Connection connection) throws SQLException {
+    return loseADeadlock(
+        rig, connection, c -> swallow(c, "SELECT id FROM t WHERE id = 100 FOR UPDATE"));
+  }
+
+  private static Object loseADeadlock(Rig rig, Connection connection, SqlWork<?> lockingRow100)
+      throws SQLException {
     execute(connection, "INSERT INTO t VALUES (1)");
     try (Connection rival = rig.connect()) {
       rival.setAutoCommit(false);
@@ -142,7 +149,7 @@ class WholeCommitTest {
               + ")");
       Future<?> blocked =
           Timing.spawn("rival", () -> look(rival, "SELECT id FROM t WHERE id = 1 FOR UPDATE"));
-      swallow(connection, "SELECT id FROM t WHERE id = 100 FOR UPDATE");
+      lockingRow100.run(connection);
       eventually(blocked::isDone);
       rival.rollback();
     }
@@ -346,5 +353,56 @@ class WholeCommitTest {
       }
     }
     return null;
+  }
+
+  @OnServers
+  void aRollbackInsideABatchOrAProcedureFailsTheCommit(Target target) throws Exception {
+    assumeTrue(target.isMariaDb());
+    String losing = "UPDATE t SET id = id WHERE id = 100";
+    List<SqlWork<?>> ways =
+        List.of(
+            c -> c.createStatement().execute("CALL swallowing(0)"),
+            c -> c.createStatement().execute("CALL swallowing(1)"),
+            c -> {
+              Statement batch = c.createStatement();
+              for (String sql :
+                  List.of("INSERT INTO t VALUES (NULL)", losing, "INSERT INTO t VALUES (300)")) {
+                batch.addBatch(sql);
+              }
+              return catchThrowable(batch::executeBatch);
+            });
+    try (Rig rig = new Rig(target, 1)) {
+      rig.directly(
+          "CREATE PROCEDURE swallowing(more int) BEGIN DECLARE CONTINUE HANDLER FOR SQLEXCEPTION BEGIN END; "
+              + losing
+              + "; IF more THEN INSERT INTO t VALUES (300); END IF; END");
+      for (SqlWork<?> way : ways) {
+        assertThatThrownBy(() -> commit(rig.db, Means.COMMIT, c -> loseADeadlock(rig, c, way)))
+            .isInstanceOf(SQLTransactionRollbackException.class);
+        assertThat(rig.rows()).isEmpty();
+      }
+      rig.db.inTransaction(
+          c -> {
+            execute(c, "INSERT INTO t VALUES (1)");
+            return ways.get(2).run(c);
+          });
+      assertThat(rig.rows()).containsExactly("1", "300");
+    }
+  }
+
+  @OnServers
+  void aProcedureThatCommitsAndFailsLeavesTheOutcomeUnknown(Target target) throws Exception {
+    assumeTrue(target.isMariaDb());
+    try (Rig rig = new Rig(target, 1)) {
+      rig.directly("CREATE PROCEDURE p() BEGIN COMMIT; SIGNAL SQLSTATE '45000'; END");
+      assertThatThrownBy(
+              () ->
+                  rig.db.inTransaction(
+                      c -> {
+                        execute(c, "INSERT INTO t VALUES (1)");
+                        return swallow(c, "CALL p()");
+                      }))
+          .isInstanceOf(CommitOutcomeUnknownException.class);
+    }
   }
 }

@@ -27,7 +27,7 @@ final class MySqlCatalogReader extends CatalogReader {
       """
       SELECT CONCAT(r.n, ':', r.h), CONCAT_WS(':', t.n, t.h, v.n, v.h), r.n + t.n + v.n FROM
         (SELECT COUNT(*) n, IFNULL(SUM(CRC32(CONCAT_WS(':', CRC32(ROUTINE_NAME), LAST_ALTERED, CRC32(ROUTINE_DEFINITION)))), 0) h FROM %s) r,
-        (SELECT COUNT(*) n, SUM(CRC32(ACTION_STATEMENT)) h FROM %s) t,
+        (SELECT COUNT(*) n, SUM(CRC32(CONCAT_WS(':', CRC32(EVENT_OBJECT_TABLE), CRC32(ACTION_STATEMENT)))) h FROM %s) t,
         (SELECT COUNT(*) n, SUM(CRC32(CONCAT(CRC32(TABLE_NAME), CRC32(VIEW_DEFINITION)))) h FROM %s) v LIMIT 1
       """
           .formatted(ROUTINE_TABLE, TRIGGERS, VIEWS);
@@ -69,7 +69,7 @@ final class MySqlCatalogReader extends CatalogReader {
   @Override
   void readDependents(List<RoutineSummary> to) throws SQLException {
     read(
-        "SELECT 'WRITE', CONCAT('trigger ', TRIGGER_NAME), IF(SQL_MODE LIKE '%ORACLE%', NULL, ACTION_STATEMENT) FROM "
+        "SELECT 'TABLE_WRITE', EVENT_OBJECT_TABLE, IF(SQL_MODE LIKE '%ORACLE%', NULL, ACTION_STATEMENT) FROM "
             + TRIGGERS
             + ALL_ROWS,
         to);

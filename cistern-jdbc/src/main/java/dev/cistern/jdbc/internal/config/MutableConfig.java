@@ -100,7 +100,9 @@ public final class MutableConfig {
 
   /** Returns the limit on one connect, in milliseconds. */
   public long connectTimeout() {
-    return get(isSet(CONNECT_TIMEOUT) ? CONNECT_TIMEOUT : CONNECTION_TIMEOUT);
+    long wait = get(CONNECTION_TIMEOUT);
+    // A short wait for the pool says nothing about how long a login takes.
+    return isSet(CONNECT_TIMEOUT) ? get(CONNECT_TIMEOUT) : wait == 0 ? 0 : Math.max(wait, 30_000);
   }
 
   /** Returns which borrows are traced. Whoever sets a leak threshold expects every stack. */

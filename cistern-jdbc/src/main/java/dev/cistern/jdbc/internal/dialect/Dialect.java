@@ -36,8 +36,11 @@ public abstract class Dialect {
    * @param properties those that the driver would have to ask the server for
    */
   public record Facts(
-      boolean writable, Optional<Duration> idleLimit, Map<ConnectionProperty, Object> properties) {
-    public static final Facts UNKNOWN = new Facts(true, Optional.empty(), Map.of());
+      boolean writable,
+      Optional<Duration> idleLimit,
+      Map<ConnectionProperty, Object> properties,
+      @Nullable Backend backend) {
+    public static final Facts UNKNOWN = new Facts(true, Optional.empty(), Map.of(), null);
   }
 
   /**
@@ -177,6 +180,24 @@ public abstract class Dialect {
    */
   public boolean survivedError() throws SQLException {
     return true;
+  }
+
+  /**
+   * Marks the open transaction before a batch or a procedure, if one of its steps could roll back
+   * unreported and the next begin anew. Returns whether it did.
+   */
+  public boolean mark(boolean batch) throws SQLException {
+    return false;
+  }
+
+  /** Returns whether the open transaction is the one that was marked, and removes the mark. */
+  public boolean isMarked() throws SQLException {
+    return true;
+  }
+
+  /** Returns whether plans were discarded in a shared session since this was last asked. */
+  public boolean takeDiscardedPlans() {
+    return false;
   }
 
   /** Returns whether the server has rolled back with this error, and carries on in a new one. */
@@ -352,6 +373,21 @@ public abstract class Dialect {
     return false;
   }
 
+  /** Returns whether a cancel that the server has acknowledged is spent once a ping is answered. */
+  public boolean acknowledgesCancel() {
+    return confirmsCancel();
+  }
+
+  /** Returns how many round trips a cancel takes beyond the one that any answer takes. */
+  public int cancelRoundTrips() {
+    return 0;
+  }
+
+  /** See {@link DriverSocket#blockedIn}. */
+  public final long blockedIn() {
+    return socket.blockedIn();
+  }
+
   /** Returns whether this error says that the server stopped the statement and undid it. */
   public boolean isCancellation(SQLException error) {
     // The standard's "operation cancelled", that of DB2 and PostgreSQL, and Oracle's.
@@ -370,6 +406,11 @@ public abstract class Dialect {
 
   /** Returns whether a cancel in auto-commit mode may have left a transaction open. */
   public boolean cancelLeftTransaction() {
+    return false;
+  }
+
+  /** Returns whether a wait for a lock may be one that no cancel ends. */
+  public boolean hasLockWait() {
     return false;
   }
 

@@ -28,7 +28,8 @@ final class H2Dialect extends Dialect {
   private static final int LOCK_TIMEOUT = 50200;
 
   /** The engine's side of a session, which is within reach if it runs in this JVM. */
-  private record Embedded(MethodHandle cancel, MethodHandle lockWait, MethodHandle setLockWait) {}
+  private record Embedded(
+      MethodHandle cancel, MethodHandle lockWait, MethodHandle setLockWait, MethodHandle isLazy) {}
 
   private final Storage storage;
   private final DriverReflection session;
@@ -56,7 +57,8 @@ final class H2Dialect extends Dialect {
             : new Embedded(
                 session.method("cancel"),
                 session.method("getLockTimeout"),
-                session.setter("setLockTimeout"));
+                session.setter("setLockTimeout"),
+                session.method("isLazyQueryExecution"));
   }
 
   @Override
@@ -214,6 +216,16 @@ final class H2Dialect extends Dialect {
   @Override
   public int lockWait() throws SQLException {
     return embedded == null ? 0 : (int) requireNonNull(DriverReflection.invoke(embedded.lockWait));
+  }
+
+  @Override
+  public boolean hasLockWait() {
+    return embedded != null;
+  }
+
+  @Override
+  public boolean buffersRows(Statement statement) throws SQLException {
+    return embedded != null && Boolean.FALSE.equals(DriverReflection.invoke(embedded.isLazy));
   }
 
   @Override

@@ -53,6 +53,16 @@ final class MariaDbConnectorDialect extends MySqlProtocolDialect {
   }
 
   @Override
+  long idAtLogin() throws SQLException {
+    return (long) driver.get("getThreadId").target();
+  }
+
+  @Override
+  boolean hidesErrorsInBatch() {
+    return true;
+  }
+
+  @Override
   void recordDriver() throws SQLException {
     isolation = connection.getTransactionIsolation();
     if (!client.target().getClass().getSimpleName().equals("StandardClient")) {

@@ -64,6 +64,11 @@ final class MySqlConnectorDialect extends MySqlProtocolDialect {
   }
 
   @Override
+  long idAtLogin() throws SQLException {
+    return (long) driver.get("getId").target();
+  }
+
+  @Override
   void recordDriver() throws SQLException {
     try {
       session.method("resetSessionState");

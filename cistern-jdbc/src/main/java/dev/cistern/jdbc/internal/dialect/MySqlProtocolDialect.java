@@ -8,6 +8,7 @@ import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlHint;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
@@ -33,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  */
 abstract class MySqlProtocolDialect extends Dialect {
   private static final int WRONG_VALUE = 1231;
-  private static final int NO_SUCH_FUNCTION = 1305;
+  private static final int DOES_NOT_EXIST = 1305;
   private static final int NO_ROUTINE_PRIVILEGE = 1370;
   private static final int NO_DATABASE = 1046;
   private static final int DEADLOCK = 1213;
@@ -49,6 +50,11 @@ abstract class MySqlProtocolDialect extends Dialect {
           SessionChange.SETTING, SessionChange.ROLE, SessionChange.USE, SessionChange.VARIABLE);
   private static final Set<SessionChange> MAY_MAKE_TABLES =
       EnumSet.of(SessionChange.TEMP_OBJECT, SessionChange.INDIRECT, SessionChange.OPAQUE);
+
+  private static final String FACTS =
+      "SELECT @@session.wait_timeout, CONNECTION_ID(), (SELECT HOST FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID()), "
+          + Backend.MYSQL_SERVER
+          + " LIMIT 1";
 
   private final boolean mariaDbServer;
   private String setAllButAutoCommit = "";
@@ -86,10 +92,21 @@ abstract class MySqlProtocolDialect extends Dialect {
 
   @Override
   public final Facts facts() throws SQLException {
-    Duration idleLimit =
-        Duration.ofSeconds(Long.parseLong(text("SELECT @@session.wait_timeout LIMIT 1")));
-    return new Facts(isWritable(), Optional.of(idleLimit), Map.of());
+    Duration idleLimit;
+    Backend backend = null;
+    try (Statement statement = connection.createStatement();
+        ResultSet row = statement.executeQuery(FACTS)) {
+      row.next();
+      idleLimit = Duration.ofSeconds(row.getLong(1));
+      if (row.getLong(2) == idAtLogin() && row.getString(3) != null) {
+        backend = new Backend(syntax(), row.getLong(2), row.getString(4), row.getString(3));
+      }
+    }
+    return new Facts(isWritable(), Optional.of(idleLimit), Map.of(), backend);
   }
+
+  /** Returns the id that the other end gave in its greeting. */
+  abstract long idAtLogin() throws SQLException;
 
   @Override
   public final boolean isWritable() throws SQLException {
@@ -130,7 +147,7 @@ abstract class MySqlProtocolDialect extends Dialect {
       return text("SELECT CURRENT_ROLE() LIMIT 1");
     } catch (SQLException e) {
       // Where no function has the name, it is looked for as a routine of the database.
-      if (e.getErrorCode() == NO_SUCH_FUNCTION
+      if (e.getErrorCode() == DOES_NOT_EXIST
           || e.getErrorCode() == NO_ROUTINE_PRIVILEGE
           || e.getErrorCode() == NO_DATABASE) {
         return null;
@@ -255,6 +272,33 @@ abstract class MySqlProtocolDialect extends Dialect {
   }
 
   @Override
+  public final boolean mark(boolean batch) throws SQLException {
+    if (batch && !hidesErrorsInBatch()) {
+      return false;
+    }
+    execute("SAVEPOINT cistern_mark");
+    return true;
+  }
+
+  /** Returns whether the driver reports only a batch's first error, and runs the rest. */
+  boolean hidesErrorsInBatch() {
+    return false;
+  }
+
+  @Override
+  public final boolean isMarked() throws SQLException {
+    try {
+      execute("RELEASE SAVEPOINT cistern_mark");
+      return true;
+    } catch (SQLException e) {
+      if (e.getErrorCode() != DOES_NOT_EXIST) {
+        throw e;
+      }
+      return false;
+    }
+  }
+
+  @Override
   public final boolean knowsColumnType(ResultSetMetaData columns, int column) {
     return true;
   }
@@ -284,6 +328,11 @@ abstract class MySqlProtocolDialect extends Dialect {
   @Override
   public final boolean confirmsCancel() {
     return true;
+  }
+
+  @Override
+  public final int cancelRoundTrips() {
+    return 9; // A login with TLS, the driver's set-up, and KILL.
   }
 
   @Override

@@ -1,6 +1,7 @@
 package dev.cistern.jdbc.internal.dialect;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlClassifier;
@@ -27,7 +28,7 @@ final class MySqlVariables {
   // They may differ from the global value without having been set, and most cannot be.
   private static final Pattern NEVER_SET =
       Pattern.compile(
-          "autocommit|.*_database|max_allowed_packet|max_user_connections|net_buffer_length|.*gtid.*|(slave|sql)_.*skip_counter|max_relay_log_size|sql_select_limit");
+          "autocommit|.*_database|max_allowed_packet|max_user_connections|net_buffer_length|(?!session_track).*gtid.*|(slave|sql)_.*skip_counter|max_relay_log_size|sql_select_limit");
   private static final Pattern TRANSACTION_MODES =
       Pattern.compile("(tx|transaction)_(isolation|read_only)");
   private static final String NO_LIMIT = "18446744073709551615";
@@ -98,12 +99,24 @@ final class MySqlVariables {
 
   private static String assignments(Connection connection, List<String> variables)
       throws SQLException {
+    String columns =
+        variables.stream()
+            .map(name -> name + ", " + (name.startsWith("@@") ? "NULL" : "COLLATION(" + name + ")"))
+            .collect(joining(", "));
     try (Statement statement = connection.createStatement();
-        ResultSet row = statement.executeQuery("SELECT " + String.join(", ", variables))) {
+        ResultSet row = statement.executeQuery("SELECT " + columns)) {
       row.next();
       StringJoiner assignments = new StringJoiner(", ");
       for (int i = 0; i < variables.size(); i++) {
-        assignments.add(variables.get(i) + " = " + literal(row.getObject(i + 1)));
+        Object value = row.getObject(2 * i + 1);
+        String collation = row.getString(2 * i + 2);
+        assignments.add(
+            variables.get(i)
+                + " = "
+                + (value instanceof String && collation != null
+                    ? "CONVERT(%s USING %s) COLLATE %s"
+                        .formatted(literal(value), collation.replaceFirst("_.*", ""), collation)
+                    : literal(value)));
       }
       return assignments.toString();
     }

@@ -1,5 +1,7 @@
 package dev.cistern.jdbc.internal.dialect;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cistern.jdbc.internal.driver.DriverReflection;
 import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
@@ -37,9 +39,12 @@ final class PostgresCaches {
 
   private boolean unreported;
   private boolean namesChanged;
+  private boolean typesInDoubt;
+  private @Nullable DriverReflection executor;
 
   void bind(DriverReflection driver) throws SQLException {
     reported = (Map<?, ?>) driver.get("getParameterStatuses").target();
+    executor = driver.get("getQueryExecutor");
     DriverReflection types = driver.get("getTypeInfo");
     numbers = map(types, "pgNameToOid");
     names = map(types, "oidToPgName");
@@ -58,7 +63,7 @@ final class PostgresCaches {
       return false;
     }
     // A write or a call may run a routine that has a literal.
-    if (!unreported && (sql.has(SqlHint.HAS_LITERAL) || sql.mayWrite())) {
+    if (!unreported && (sql.has(SqlHint.HAS_LITERAL) || sql.mayWrite() || sql.hasUnknownCalls())) {
       for (int i = 0; i < plannedUnder.length; i++) {
         if (!Objects.equals(plannedUnder[i], reported.get(REPORTED.get(i)))) {
           return true;
@@ -68,10 +73,12 @@ final class PostgresCaches {
     return unreported;
   }
 
-  void plansDiscarded() {
+  void plansDiscarded(boolean shared) {
     everDiscarded = true;
-    unreported = unreportedInLoan;
-    notePlannedUnder();
+    unreported = false;
+    if (!shared) {
+      notePlannedUnder();
+    }
   }
 
   private void notePlannedUnder() {
@@ -86,20 +93,34 @@ final class PostgresCaches {
     if (sql.has(SqlHint.CHANGES_NAMES) || sql.has(SessionChange.OPAQUE)) {
       namesChanged();
     }
-    namesChanged |= sql.has(SessionChange.INDIRECT);
+    typesInDoubt |= sql.has(SessionChange.INDIRECT);
   }
 
   void namesChanged() {
     namesChanged = true;
     forgetTypes();
+    forgetStatements();
   }
 
   void settingsReverted(boolean loanEnded) {
-    if (namesChanged) {
+    if (namesChanged || typesInDoubt) {
       forgetTypes();
-      namesChanged = !loanEnded;
     }
+    if (namesChanged) {
+      forgetStatements();
+    }
+    namesChanged &= !loanEnded;
+    typesInDoubt &= !loanEnded;
+    unreported |= unreportedInLoan;
     unreportedInLoan &= !loanEnded;
+  }
+
+  /** The server fixes the types of a statement's parameters and columns when it is prepared. */
+  private void forgetStatements() {
+    DriverReflection owner = requireNonNull(executor);
+    owner
+        .field("deallocateEpoch")
+        .ifPresent(epoch -> owner.set("deallocateEpoch", (short) ((Short) epoch.target() + 1)));
   }
 
   private void forgetTypes() {

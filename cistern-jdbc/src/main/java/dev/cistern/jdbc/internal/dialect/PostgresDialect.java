@@ -43,8 +43,10 @@ final class PostgresDialect extends Dialect {
         (SELECT setting FROM pg_catalog.pg_settings WHERE name = 'idle_session_timeout'
          AND current_setting('idle_session_timeout', true) <> '0'),
         current_setting('transaction_isolation'), current_schema(),
-        format('SELECT pg_catalog.set_config(''search_path'', %L, false)', current_setting('search_path'))
-      """;
+        format('SELECT pg_catalog.set_config(''search_path'', %L, false)', current_setting('search_path')),
+        pg_backend_pid(), extract(epoch FROM clock_timestamp())::text,
+      """
+          + Backend.POSTGRES_SERVER;
   private static final Map<String, Integer> LEVELS =
       Map.of(
           "read uncommitted", Connection.TRANSACTION_READ_UNCOMMITTED,
@@ -61,6 +63,8 @@ final class PostgresDialect extends Dialect {
   private MethodHandle transactionState;
   private @Nullable InputStream buffered;
   private boolean encrypted;
+  private boolean direct;
+  private boolean discardedShared;
   private @Nullable PostgresReset reset;
   private @Nullable String searchPathSql;
 
@@ -101,10 +105,14 @@ final class PostgresDialect extends Dialect {
       Optional.ofNullable(row.getString(4))
           .ifPresent(schema -> properties.put(ConnectionProperty.SCHEMA, schema));
       searchPathSql = row.getString(5);
+      direct = row.getString(6).equals(String.valueOf(driver.call("getBackendPID")));
       return new Facts(
           row.getBoolean(1),
           Optional.ofNullable(row.getString(2)).map(Long::valueOf).map(Duration::ofMillis),
-          properties);
+          properties,
+          direct
+              ? new Backend(syntax(), row.getLong(6), row.getString(8), row.getString(7))
+              : null);
     }
   }
 
@@ -175,8 +183,17 @@ final class PostgresDialect extends Dialect {
   public void beforeStatement(SqlEffects sql) throws SQLException {
     if (caches.hasStalePlans(sql) && !isTransactionFailed()) {
       execute("DISCARD PLANS");
-      caches.plansDiscarded();
+      // In a shared session, other clients' plans come back with every transaction.
+      discardedShared = shared;
+      caches.plansDiscarded(shared);
     }
+  }
+
+  @Override
+  public boolean takeDiscardedPlans() {
+    boolean discarded = discardedShared;
+    discardedShared = false;
+    return discarded;
   }
 
   @Override
@@ -254,10 +271,17 @@ final class PostgresDialect extends Dialect {
   @Override
   public boolean ping(int seconds) throws SQLException {
     // What isValid sends, but it keeps the server's reason to itself. Auto-commit costs no I/O.
-    boolean autoCommit = connection.getAutoCommit();
-    connection.setAutoCommit(true);
-    execute("");
-    connection.setAutoCommit(autoCommit);
+    boolean toggles = !connection.getAutoCommit() && !inTransaction();
+    if (toggles) {
+      connection.setAutoCommit(true);
+    }
+    try {
+      execute("");
+    } finally {
+      if (toggles && !connection.isClosed()) {
+        connection.setAutoCommit(false);
+      }
+    }
     return true;
   }
 
@@ -284,6 +308,17 @@ final class PostgresDialect extends Dialect {
   public void cancel(@Nullable Statement statement) throws SQLException {
     // Statement.cancel would hold the executing thread until the request is through.
     socket.cancelWith(() -> executor.call("sendQueryCancel"));
+  }
+
+  /** The server closes the request's socket when it has signalled the backend; a pooler may not. */
+  @Override
+  public boolean acknowledgesCancel() {
+    return direct;
+  }
+
+  @Override
+  public int cancelRoundTrips() {
+    return 2;
   }
 
   @Override

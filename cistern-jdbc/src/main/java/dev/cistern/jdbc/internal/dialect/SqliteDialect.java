@@ -245,6 +245,11 @@ final class SqliteDialect extends Dialect {
   }
 
   @Override
+  public boolean hasLockWait() {
+    return true;
+  }
+
+  @Override
   public void setLockWait(int millis) throws SQLException {
     // Not the pragma, which a cancel could hit.
     DriverReflection.invoke(busyTimeout, millis);

@@ -6,10 +6,7 @@ import java.net.Socket;
 import javax.net.SocketFactory;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Makes the JDK's default sockets for a driver, and shows each to the connection's {@link
- * DriverSocket}.
- */
+/** Makes a driver's sockets, and shows each to the connection's {@link DriverSocket}. */
 public final class CapturingSocketFactory extends SocketFactory {
   private final SocketFactory sockets = SocketFactory.getDefault();
   private final @Nullable DriverSocket owner;
@@ -26,7 +23,7 @@ public final class CapturingSocketFactory extends SocketFactory {
 
   @Override
   public Socket createSocket() throws IOException {
-    return shown(sockets.createSocket());
+    return owner == null ? sockets.createSocket() : owner.newSocket();
   }
 
   @Override

@@ -3,9 +3,14 @@ package dev.cistern.jdbc.internal.driver;
 import dev.cistern.Action;
 import dev.cistern.Work;
 import java.io.IOException;
+import java.lang.ref.WeakReference;
 import java.net.Socket;
+import java.net.SocketOption;
 import java.sql.SQLException;
+import java.util.Collections;
 import java.util.Map;
+import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +30,19 @@ public final class DriverSocket {
   public static final String MYSQL_FACTORY =
       DriverSocket.class.getPackageName() + ".MySqlCapturingSocketFactory";
 
-  private static final Map<String, DriverSocket> BY_KEY = new ConcurrentHashMap<>();
+  /** The driver property that carries the {@link #key} to that factory. */
+  static final String KEY_PROPERTY = "cisternSocket";
+
+  /** How long one of several hosts may take to say anything, before the driver tries the next. */
+  static final int HOST_LIMIT_MILLIS = 4000;
+
+  // A vanished host is noticed after 35 s.
+  private static final Map<String, Integer> KEEP_ALIVE =
+      Map.of("TCP_KEEPIDLE", 15, "TCP_KEEPINTERVAL", 5, "TCP_KEEPCOUNT", 4);
+
+  private static final Map<String, WeakReference<DriverSocket>> BY_KEY =
+      Collections.synchronizedMap(new WeakHashMap<>());
+
   private static final ThreadLocal<DriverSocket> BY_THREAD = new ThreadLocal<>();
   private static final AtomicLong KEYS = new AtomicLong();
 
@@ -34,6 +51,8 @@ public final class DriverSocket {
   // The driver's latest cancel request, for which a running statement waits.
   private volatile @Nullable Socket cancelSocket;
   private volatile @Nullable Thread ownCanceller;
+  private final Set<Socket> ofSeveralHosts = ConcurrentHashMap.newKeySet(2);
+  private volatile boolean severalHosts;
   private volatile boolean connected;
   private volatile boolean cut;
 
@@ -54,15 +73,65 @@ public final class DriverSocket {
 
   /** Connects, taking the last socket that the driver makes meanwhile as the connection's. */
   public <T> T connect(Work<T, SQLException> driver) throws SQLException {
-    BY_KEY.put(key, this);
+    BY_KEY.put(key, new WeakReference<>(this));
     BY_THREAD.set(this);
     try {
       return driver.run();
     } finally {
       BY_THREAD.remove();
-      BY_KEY.remove(key);
+      if (!severalHosts) {
+        BY_KEY.remove(key);
+      }
       connected = true;
     }
+  }
+
+  /** Limits the wait for each host. The connection may then hold a socket to each. */
+  void expectSeveralHosts() {
+    severalHosts = true;
+  }
+
+  /** Has the operating system probe the link while it is quiet. Drivers set theirs at the login. */
+  @SuppressWarnings("unchecked")
+  public void keepAlive() {
+    Socket current = socket;
+    try {
+      if (current != null) {
+        current.setKeepAlive(true);
+        for (SocketOption<?> option : current.supportedOptions()) {
+          if (KEEP_ALIVE.containsKey(option.name())) {
+            current.setOption((SocketOption<Integer>) option, KEEP_ALIVE.get(option.name()));
+          }
+        }
+      }
+    } catch (IOException | UnsupportedOperationException e) {
+      LoggerFactory.getLogger(DriverSocket.class).debug("TCP keep-alive is not available", e);
+    }
+  }
+
+  /** Returns a number that stays the same while one read or write lasts; 0 if none is seen. */
+  public long blockedIn() {
+    return socket instanceof WatchedSocket watched ? watched.blockedIn() : 0;
+  }
+
+  /** Returns the link's round trip as the login showed it; 0 if unknown. Ends that timing. */
+  public long roundTrip() {
+    return socket instanceof WatchedSocket watched ? watched.roundTrip() : 0;
+  }
+
+  /** Returns whether the server has said something to the login within this many nanoseconds. */
+  public boolean hasHeardWithin(long nanos) {
+    return socket instanceof WatchedSocket watched && watched.hasHeardWithin(nanos);
+  }
+
+  Socket newSocket() {
+    Socket made = new WatchedSocket(severalHosts ? HOST_LIMIT_MILLIS : 0, !connected);
+    made(made);
+    return made;
+  }
+
+  boolean isCut() {
+    return cut;
   }
 
   /** Takes a socket that was found some other way, unless the factory has made one. */
@@ -102,10 +171,12 @@ public final class DriverSocket {
     cut = true;
     close(socket);
     close(cancelSocket);
+    ofSeveralHosts.forEach(DriverSocket::close);
   }
 
   static @Nullable DriverSocket connectingWith(String key) {
-    return BY_KEY.get(key);
+    WeakReference<DriverSocket> known = BY_KEY.get(key);
+    return known == null ? null : known.get();
   }
 
   static @Nullable DriverSocket connectingOnThisThread() {
@@ -114,6 +185,10 @@ public final class DriverSocket {
 
   @SuppressWarnings("ReferenceEquality")
   void made(Socket made) {
+    if (severalHosts && ownCanceller != Thread.currentThread()) {
+      ofSeveralHosts.removeIf(Socket::isClosed);
+      ofSeveralHosts.add(made);
+    }
     if (!connected) {
       socket = made;
       if (cut) {

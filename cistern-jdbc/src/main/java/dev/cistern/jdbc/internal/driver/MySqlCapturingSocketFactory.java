@@ -1,8 +1,10 @@
 package dev.cistern.jdbc.internal.driver;
 
 import com.mysql.cj.conf.PropertySet;
+import com.mysql.cj.conf.RuntimeProperty;
 import com.mysql.cj.protocol.StandardSocketFactory;
 import java.net.Socket;
+import java.sql.SQLException;
 
 /**
  * The {@link CapturingSocketFactory} of MySQL's driver, which takes only factories of its own type.
@@ -11,11 +13,17 @@ import java.net.Socket;
 public final class MySqlCapturingSocketFactory extends StandardSocketFactory {
   @Override
   protected Socket createSocket(PropertySet properties) {
-    Socket socket = super.createSocket(properties);
     DriverSocket owner = DriverSocket.connectingOnThisThread();
-    if (owner != null) {
-      owner.made(socket);
+    RuntimeProperty<String> key = properties.getStringProperty(DriverSocket.KEY_PROPERTY);
+    if (owner == null && key != null) {
+      // With several hosts, the driver connects to some of them later.
+      owner = DriverSocket.connectingWith(key.getValue());
+      if (owner != null && owner.isCut()) {
+        // The driver would keep trying its hosts after an error of the connection class.
+        throw new IllegalStateException(
+            new SQLException("The pool has closed this connection", "HY000"));
+      }
     }
-    return socket;
+    return owner == null ? super.createSocket(properties) : owner.newSocket();
   }
 }

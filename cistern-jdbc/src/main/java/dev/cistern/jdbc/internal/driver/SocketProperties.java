@@ -6,13 +6,18 @@ import java.util.regex.Pattern;
 
 /** The driver properties that let the pool close a driver's socket, or else time its login out. */
 public final class SocketProperties {
-  private static final Pattern ONE_MYSQL_HOST = Pattern.compile("jdbc:mysql://[^,/?]*([/?].*)?");
+  private static final Pattern SEVERAL_HOSTS =
+      Pattern.compile("//[^/?]*,|:(loadbalance|replication|sequential|failover):");
 
   private SocketProperties() {}
 
   public static Map<String, String> of(
       DriverConnector connector, DriverSocket socket, Duration connectTimeout) {
     String driver = connector.driverClassName();
+    boolean several = SEVERAL_HOSTS.matcher(String.valueOf(connector.url())).find();
+    if (several) {
+      socket.expectSeveralHosts();
+    }
     boolean ownFactory =
         connector.acceptsProperties()
             && !connector.isSet("socketFactory")
@@ -26,22 +31,27 @@ public final class SocketProperties {
     }
     if (driver.startsWith("org.mariadb.")) {
       // With a failover mode in the URL the driver would take a closed socket as its cue.
+      if (several) {
+        return Map.of("connectTimeout", Integer.toString(DriverSocket.HOST_LIMIT_MILLIS));
+      }
       return ownFactory && String.valueOf(connector.url()).startsWith("jdbc:mariadb://")
           ? Map.of("socketFactory", DriverSocket.FACTORY)
           : Map.of();
     }
     if (driver.startsWith("com.mysql.")) {
-      return ownFactory && keepsItsSocket(connector) && DriverSocket.fitsMySql()
-          ? Map.of("socketFactory", DriverSocket.MYSQL_FACTORY)
-          : socketTimeout(connector, millis);
+      if (!ownFactory || connector.url() == null || !DriverSocket.fitsMySql()) {
+        // With several hosts, the timeout would stay on the sockets that the driver opens later.
+        return several ? Map.of() : socketTimeout(connector, millis);
+      }
+      if (several) {
+        return Map.of(
+            "socketFactory", DriverSocket.MYSQL_FACTORY, DriverSocket.KEY_PROPERTY, socket.key());
+      }
+      return connector.isSet("autoReconnect")
+          ? socketTimeout(connector, millis)
+          : Map.of("socketFactory", DriverSocket.MYSQL_FACTORY);
     }
     return Map.of();
-  }
-
-  /** Returns whether MySQL's driver is set up for one host, and not to reconnect by itself. */
-  private static boolean keepsItsSocket(DriverConnector connector) {
-    return ONE_MYSQL_HOST.matcher(String.valueOf(connector.url())).matches()
-        && !connector.isSet("autoReconnect");
   }
 
   private static Map<String, String> socketTimeout(DriverConnector connector, long value) {

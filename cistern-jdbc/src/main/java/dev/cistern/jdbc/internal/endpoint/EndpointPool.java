@@ -2,27 +2,33 @@ package dev.cistern.jdbc.internal.endpoint;
 
 import dev.cistern.Deadline;
 import dev.cistern.DeadlineExceededException;
+import dev.cistern.Lease;
 import dev.cistern.Lifecycle;
 import dev.cistern.Pool;
 import dev.cistern.PoolUnavailableException;
 import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.util.Nanos;
 import dev.cistern.internal.util.Scheduler;
+import dev.cistern.internal.util.Stat;
 import dev.cistern.jdbc.CisternConnection;
 import dev.cistern.jdbc.internal.catalog.Catalog;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
+import dev.cistern.jdbc.internal.dialect.Backend;
 import dev.cistern.jdbc.internal.driver.DriverConnector;
 import dev.cistern.jdbc.internal.fleet.FleetMember;
 import dev.cistern.jdbc.internal.fleet.PermitIssuer;
 import dev.cistern.jdbc.internal.handle.Handles;
 import dev.cistern.jdbc.internal.pgbouncer.PoolerSupport;
 import dev.cistern.jdbc.internal.session.LastResults;
+import dev.cistern.jdbc.internal.session.Link;
 import dev.cistern.jdbc.internal.session.ResetLog;
 import dev.cistern.jdbc.internal.session.Session;
 import dev.cistern.jdbc.internal.session.SessionHealth;
 import dev.cistern.jdbc.internal.session.SessionInterceptor;
 import dev.cistern.jdbc.internal.session.SessionOwner;
 import dev.cistern.jdbc.internal.session.SqlErrors;
+import dev.cistern.jdbc.internal.watch.ServerWatch;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLNonTransientConnectionException;
@@ -56,6 +62,8 @@ public final class EndpointPool implements SessionOwner {
   private final ReadOnlyFailover failover;
   private final SessionRegistry registry;
   private final ResetLog resets;
+  private final PoolGroup group;
+  private final ServerWatch watch;
   private final Catalog catalog;
   private final LastResults.Readers resultReaders = new LastResults.Readers();
   private final AtomicBoolean opened = new AtomicBoolean();
@@ -88,7 +96,8 @@ public final class EndpointPool implements SessionOwner {
     this.resets = resets;
     this.scheduler = scheduler;
     this.catalog = new Catalog(subject(), scheduler);
-    this.registry = new SessionRegistry(scheduler);
+    this.registry = new SessionRegistry(scheduler, this::stopped);
+    this.group = group;
     this.onCommit = onCommit;
     this.connector = new DriverConnector(settings.source());
     this.pooler = new PoolerSupport(settings, connector, scheduler);
@@ -96,6 +105,7 @@ public final class EndpointPool implements SessionOwner {
     this.fleet =
         settings.fleetName() == null ? null : new FleetMember(settings, sessions, scheduler);
     this.factory = new SessionFactory(this, connector, this::admit);
+    this.watch = new ServerWatch(this, factory::logInAside, this::links, this::setUnreachable);
     this.failover = new ReadOnlyFailover(this, factory, this::retireAll);
     this.starting = settings.initializationFailTimeout() >= 0;
     this.startDeadline =
@@ -186,7 +196,11 @@ public final class EndpointPool implements SessionOwner {
   private Session attempt(boolean mayFailStart) throws SQLException {
     Session session;
     try {
-      session = registry.open(factory);
+      // In a fleet, an abandoned backend holds on to its permit.
+      session =
+          fleet == null
+              ? watch.abandoned.admit(registry::count, () -> registry.open(factory))
+              : registry.open(factory);
     } catch (SQLException e) {
       boolean excused =
           settings.initializationFailTimeout() == 0
@@ -208,12 +222,40 @@ public final class EndpointPool implements SessionOwner {
     boolean firstSession = opened.compareAndSet(false, true);
     if (firstSession) {
       StartReport.log(this, session, pooler);
+      if (session.inspector.backend() != null) {
+        watch.start();
+      }
     }
     if (firstSession || starting || !session.idleLimit.equals(serverIdleLimit)) {
       serverIdleLimit = session.idleLimit;
       finishStarting();
     }
     return session;
+  }
+
+  private List<Link> links() {
+    return registry.sessions().stream().<Link>map(session -> session.inspector).toList();
+  }
+
+  private void setUnreachable(@Nullable SQLException silence) {
+    if (silence == null) {
+      PoolAccess.reachable(engine);
+    } else {
+      PoolAccess.unreachable(engine, silence);
+    }
+  }
+
+  private void stopped(Session session) {
+    Backend backend = session.inspector.backend();
+    Boolean mayCommit = session.health.abandonedCommit();
+    if (backend != null && mayCommit != null) {
+      watch.abandoned.add(backend, mayCommit);
+    }
+  }
+
+  /** Returns how many backends of closed connections the server may still be working on. */
+  public int abandonedBackends() {
+    return watch.abandoned.count();
   }
 
   private void finishStarting() {
@@ -225,7 +267,7 @@ public final class EndpointPool implements SessionOwner {
   @SuppressWarnings("MustBeClosedChecker") // The handle owns the lease.
   public Connection getConnection() throws SQLException {
     try {
-      return Handles.lend(engine.borrow());
+      return Handles.lend(starting ? borrowAtStart() : engine.borrow());
     } catch (InterruptedException | PoolUnavailableException | DeadlineExceededException e) {
       SQLException failure = translate(e);
       if (fleet != null) {
@@ -235,6 +277,25 @@ public final class EndpointPool implements SessionOwner {
     } catch (IllegalStateException e) {
       // The pool closed, and took the lease back before it could be used.
       throw new SQLNonTransientConnectionException(subject() + " is closed.", "08003", e);
+    }
+  }
+
+  /**
+   * The first login may take longer than a borrower waits, as long as the server keeps answering.
+   */
+  @SuppressWarnings("MustBeClosedChecker")
+  private Lease<Session> borrowAtStart() throws InterruptedException {
+    while (true) {
+      try {
+        return engine.borrow();
+      } catch (PoolUnavailableException e) {
+        if (e.reason() != PoolUnavailableException.Reason.TIMEOUT
+            || opened.get()
+            || e.getCause() != null
+            || !factory.hasHeardWithin(Nanos.of(settings.connectionTimeout()))) {
+          throw e;
+        }
+      }
     }
   }
 
@@ -336,6 +397,7 @@ public final class EndpointPool implements SessionOwner {
 
   public void close(Duration grace) {
     failover.close();
+    watch.close();
     if (fleet != null) {
       fleet.leave();
     }
@@ -392,5 +454,20 @@ public final class EndpointPool implements SessionOwner {
   @Override
   public LastResults.Readers resultReaders() {
     return resultReaders;
+  }
+
+  @Override
+  public long cancelNanos() {
+    return factory.cancelNanos();
+  }
+
+  @Override
+  public void findBlockers() {
+    watch.findBlockers();
+  }
+
+  @Override
+  public void count(Stat stat) {
+    group.monitor().count(stat, 1);
   }
 }

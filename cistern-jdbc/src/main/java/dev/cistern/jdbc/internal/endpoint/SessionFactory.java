@@ -1,5 +1,7 @@
 package dev.cistern.jdbc.internal.endpoint;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import dev.cistern.Deadline;
 import dev.cistern.Registration;
 import dev.cistern.internal.util.Backoff;
@@ -21,12 +23,14 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** Connects and initialises, all within the deadline that the engine gives the attempt. */
 final class SessionFactory {
+  private static final long LONGEST_CANCEL = SECONDS.toNanos(1);
   private static final Backoff LOGIN_PAUSE = new Backoff(1_000_000_000L, 10_000_000_000L, 0);
 
   /** A refused login, which is not tried again before its pause is over. */
@@ -49,6 +53,9 @@ final class SessionFactory {
   private final SessionOwner owner;
   private final Admission admission;
   private final DriverConnector connector;
+
+  private volatile long cancelNanos;
+  private volatile @Nullable DriverSocket latest;
   private volatile @Nullable Refusal refusal;
 
   SessionFactory(SessionOwner owner, DriverConnector connector, Admission admission) {
@@ -60,6 +67,7 @@ final class SessionFactory {
   Session open() throws SQLException {
     DataSourceConfig settings = owner.settings();
     DriverSocket socket = new DriverSocket();
+    latest = socket;
     Deadline deadline =
         Deadline.current().orElseGet(() -> owner.after(Nanos.of(settings.connectTimeout())));
     AtomicReference<@Nullable Connection> opened = new AtomicReference<>();
@@ -72,9 +80,11 @@ final class SessionFactory {
               connector);
       Connection connection = logIn(socket, defaults);
       opened.set(connection);
+      socket.keepAlive();
       try {
         Session session =
             initialise(connection, socket, settings, defaults.containsKey("socketTimeout"));
+        noteDistance(socket, session);
         if (!limit.cancel()) {
           throw new SQLTimeoutException("The connection came too late", "08001");
         }
@@ -91,6 +101,25 @@ final class SessionFactory {
     } finally {
       limit.cancel();
     }
+  }
+
+  private void noteDistance(DriverSocket socket, Session session) {
+    cancelNanos = Math.min(socket.roundTrip() * session.dialect.cancelRoundTrips(), LONGEST_CANCEL);
+  }
+
+  long cancelNanos() {
+    return cancelNanos;
+  }
+
+  /** Returns whether the server has answered the latest attempt within this many nanoseconds. */
+  boolean hasHeardWithin(long nanos) {
+    DriverSocket socket = latest;
+    return socket != null && socket.hasHeardWithin(nanos);
+  }
+
+  /** Opens a connection that takes no part in the pool, to look at the server. */
+  Connection logInAside(DriverSocket socket) throws SQLException {
+    return logIn(socket, SocketProperties.of(connector, socket, Duration.ofSeconds(5)));
   }
 
   /** Lets the next attempt go ahead, since the credentials may have changed. */

@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,14 +22,18 @@ import org.jspecify.annotations.Nullable;
  */
 final class SessionRegistry {
   private final Executor executor;
+  private final Consumer<Session> onStopped;
 
   // Guarded by this, under which nothing blocks.
   private final Set<Session> open = new HashSet<>();
   private final List<Session> kept = new ArrayList<>(0);
   private int privateStopping;
+  private int stopping;
   private boolean closed;
 
-  SessionRegistry(Executor executor) {
+  /** Takes what is told of a session that has been stopped, before it ceases to count. */
+  SessionRegistry(Executor executor, Consumer<Session> onStopped) {
+    this.onStopped = onStopped;
     this.executor = executor;
   }
 
@@ -67,23 +72,31 @@ final class SessionRegistry {
     boolean last;
     synchronized (this) {
       open.remove(session);
+      stopping++;
       last = onlyWay || (storage == Storage.SHARED_MEMORY && open.isEmpty());
       privateStopping += onlyWay ? 1 : 0;
     }
     try {
       session.stop();
+      onStopped.accept(session);
       if (!last || !putAside(session)) {
         close(session);
       }
     } finally {
       synchronized (this) {
         privateStopping -= onlyWay ? 1 : 0;
+        stopping--;
       }
     }
   }
 
   private synchronized boolean putAside(Session session) {
     return !closed && kept.add(session);
+  }
+
+  /** Returns how many sessions may have a backend. */
+  synchronized int count() {
+    return open.size() + stopping;
   }
 
   synchronized List<Session> sessions() {

@@ -95,7 +95,22 @@ abstract class ConnectionHandle extends SessionBinding implements CisternConnect
 
   @Override
   public void rollback(Savepoint savepoint) throws SQLException {
-    restoring(CallKind.ROLLBACK, () -> raw().rollback(savepoint));
+    restoring(
+        CallKind.ROLLBACK,
+        () -> {
+          session.transaction.savepointUsed();
+          raw().rollback(savepoint);
+        });
+  }
+
+  @Override
+  public void releaseSavepoint(Savepoint savepoint) throws SQLException {
+    run(
+        CallKind.STATE,
+        () -> {
+          session.transaction.savepointUsed();
+          raw().releaseSavepoint(savepoint);
+        });
   }
 
   @Override

@@ -60,7 +60,7 @@ public final class Handles {
   public static CisternConnection lend(Lease<Session> lease) {
     Session session = lease.get();
     ConnectionHandle handle = new ForwardingConnection(lease, session);
-    session.lent();
+    session.loans.begin();
     return handle;
   }
 

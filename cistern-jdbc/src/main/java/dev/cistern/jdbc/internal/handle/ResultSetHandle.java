@@ -33,9 +33,7 @@ abstract class ResultSetHandle extends CloseableHandle implements ResultSet {
     if (statement != null) {
       return statement.fetch(body);
     }
-    return binding.session.timer.isTimed()
-        ? binding.call(CallKind.FETCH, body)
-        : binding.callDirect(body);
+    return binding.callUnder(binding.session.timer.deadline(), CallKind.FETCH, null, body);
   }
 
   @Override

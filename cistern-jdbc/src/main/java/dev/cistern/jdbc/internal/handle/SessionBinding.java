@@ -4,8 +4,10 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Action;
 import dev.cistern.Deadline;
 import dev.cistern.Lease;
+import dev.cistern.internal.access.Deadlines;
 import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.jdbc.internal.session.CallKind;
+import dev.cistern.jdbc.internal.session.LoanCleanUp;
 import dev.cistern.jdbc.internal.session.Session;
 import dev.cistern.jdbc.internal.session.SqlCall;
 import dev.cistern.jdbc.internal.session.SqlErrors;
@@ -109,13 +111,41 @@ abstract class SessionBinding {
   /** Makes a call that seldom reaches the server and cannot change the session. */
   @CanIgnoreReturnValue
   final <R extends @Nullable Object> R callLight(SqlCall<R> body) throws SQLException {
-    return Deadline.current().isPresent() ? call(CallKind.STATE, body) : callDirect(body);
+    return callUnder(Deadlines.current(), CallKind.STATE, null, body);
+  }
+
+  /** Makes a call that cannot change the session, under a deadline if there is one. */
+  final <R extends @Nullable Object> R callUnder(
+      @Nullable Deadline deadline, CallKind kind, @Nullable Statement statement, SqlCall<R> body)
+      throws SQLException {
+    if (deadline == null) {
+      return callDirect(body);
+    }
+    if (!session.gate.mark(generation)) {
+      throw ended();
+    }
+    used = true;
+    try {
+      long token = session.executor.beginLight(kind, deadline, statement);
+      R result;
+      try {
+        result = body.call();
+      } catch (Throwable e) {
+        session.executor.endLight(token, kind, e);
+        throw e;
+      }
+      session.executor.endLight(token, kind, null);
+      return result;
+    } finally {
+      session.gate.unmark();
+      dropIfLost();
+    }
   }
 
   /** Like {@link #callLight}, for what is rare enough to have a statementTimeout of its own. */
   @CanIgnoreReturnValue
   final <R extends @Nullable Object> R callIfTimed(SqlCall<R> body) throws SQLException {
-    return session.timer.isTimed() ? call(CallKind.STATE, body) : callDirect(body);
+    return callUnder(session.timer.deadline(), CallKind.STATE, null, body);
   }
 
   final <R extends @Nullable Object> R callDirect(SqlCall<R> body) throws SQLException {
@@ -169,7 +199,7 @@ abstract class SessionBinding {
   }
 
   private void discardLease() {
-    session.closeIfRevived(this::closeChildren);
+    session.loans.closeIfRevived(this::closeChildren);
     lease.discard();
   }
 
@@ -201,20 +231,20 @@ abstract class SessionBinding {
     if (!session.gate.end(generation)) {
       return null;
     }
-    Session.Outcome outcome = Session.Outcome.UNFIT;
+    LoanCleanUp.Outcome outcome = LoanCleanUp.Outcome.UNFIT;
     try {
       if (keep && !session.gate.isBusy()) {
-        outcome = session.cleanUp(used, newest == null ? null : this::closeChildren);
+        outcome = session.loans.cleanUp(used, newest == null ? null : this::closeChildren);
       }
       return null;
     } catch (SQLException | RuntimeException e) {
-      session.cleanUpFailed(e);
+      session.loans.failed(e);
       return e;
     } finally {
-      if (outcome == Session.Outcome.READY) {
+      if (outcome == LoanCleanUp.Outcome.READY) {
         lease.close();
-      } else if (outcome == Session.Outcome.UNFINISHED) {
-        PoolAccess.recycle(lease, session::finishCleanUp);
+      } else if (outcome == LoanCleanUp.Outcome.UNFINISHED) {
+        PoolAccess.recycle(lease, session.loans::finishCleanUp);
       } else {
         discardLease();
       }

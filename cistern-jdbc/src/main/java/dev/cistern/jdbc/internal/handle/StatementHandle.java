@@ -1,6 +1,7 @@
 package dev.cistern.jdbc.internal.handle;
 
 import dev.cistern.Action;
+import dev.cistern.Deadline;
 import dev.cistern.jdbc.internal.session.CallKind;
 import dev.cistern.jdbc.internal.session.Session;
 import dev.cistern.jdbc.internal.session.SqlCall;
@@ -22,6 +23,11 @@ abstract class StatementHandle extends CloseableHandle implements Statement {
   private int queryTimeoutSeconds;
   private boolean limited;
   private boolean wrote;
+
+  /** Whether its rows are all in memory, which the first fetch under a deadline finds out. */
+  private boolean buffered;
+
+  private boolean bufferingKnown;
 
   StatementHandle(SessionBinding binding) {
     super(binding);
@@ -54,7 +60,9 @@ abstract class StatementHandle extends CloseableHandle implements Statement {
   }
 
   final <R> R execute(SqlEffects sql, SqlCall<R> body) throws SQLException {
-    wrote = sql.mayWrite();
+    wrote = sql.mayWrite() || sql.hasUnknownCalls();
+    buffered = false;
+    bufferingKnown = false;
     return binding.call(
         CallKind.STATEMENT, sql, raw(), queryTimeoutSeconds == 0 ? body : timed(body));
   }
@@ -72,19 +80,20 @@ abstract class StatementHandle extends CloseableHandle implements Statement {
     return counts;
   }
 
-  /** Moves on to more results, which the server may still be working on. */
+  /** Moves on to more rows or results, which the server may still be working on. */
   final <R> R fetch(SqlCall<R> body) throws SQLException {
-    if (binding.session.timer.isTimed()) {
+    binding.session.executor.countRow();
+    Deadline deadline = buffered ? null : binding.session.timer.deadline();
+    if (deadline != null && !bufferingKnown) {
       binding.checkOpen();
-      if (!binding.session.dialect.buffersRows(raw())) {
-        try {
-          return binding.call(CallKind.FETCH, SqlEffects.READ, raw(), body);
-        } catch (SQLTimeoutException e) {
-          throw wrote ? binding.session.failures.cutOffAfterWrite(e) : e;
-        }
-      }
+      bufferingKnown = true;
+      buffered = binding.session.dialect.buffersRows(raw());
     }
-    return binding.callDirect(body);
+    try {
+      return binding.callUnder(buffered ? null : deadline, CallKind.FETCH, raw(), body);
+    } catch (SQLTimeoutException e) {
+      throw wrote && deadline != null ? binding.session.failures.cutOffAfterWrite(e) : e;
+    }
   }
 
   /** Notices when the driver's own timeout has sent a cancel that did not stop this statement. */

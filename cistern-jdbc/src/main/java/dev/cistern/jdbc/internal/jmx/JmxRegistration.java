@@ -1,7 +1,8 @@
 package dev.cistern.jdbc.internal.jmx;
 
+import dev.cistern.Monitored;
 import dev.cistern.Registration;
-import dev.cistern.jdbc.CisternDataSource;
+import dev.cistern.jdbc.DataSourceSettings;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.Queue;
@@ -28,11 +29,12 @@ public final class JmxRegistration implements Registration {
   }
 
   /** Registers the beans if {@code registerMbeans} is set, until the result is cancelled. */
-  public static Registration register(CisternDataSource source) {
+  public static <T extends DataSourceSettings & Monitored> Registration register(
+      T source, Runnable retireAll, Runnable suspend, Runnable resume) {
     JmxRegistration jmx = new JmxRegistration(source.name());
     if (source.isRegisterMbeans()) {
-      jmx.publish("Pool", () -> new PoolBean(source));
-      jmx.publish("PoolConfig", () -> new PoolConfigBean(source));
+      jmx.publish("Pool", () -> new PoolBean(source, retireAll, suspend, resume));
+      jmx.publish("PoolConfig", () -> new PoolConfigBean(source.name(), source));
     }
     return jmx;
   }

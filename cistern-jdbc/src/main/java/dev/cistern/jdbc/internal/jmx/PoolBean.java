@@ -1,13 +1,14 @@
 package dev.cistern.jdbc.internal.jmx;
 
 import dev.cistern.Holder;
+import dev.cistern.Monitored;
 import dev.cistern.Operation;
 import dev.cistern.PoolStats;
-import dev.cistern.jdbc.CisternDataSource;
 import java.util.List;
 
 /** Forwards to the running data source. */
-record PoolBean(CisternDataSource source) implements PoolMXBean {
+record PoolBean(Monitored source, Runnable retireAll, Runnable suspend, Runnable resume)
+    implements PoolMXBean {
   @Override
   public int getIdleConnections() {
     return source.stats().idle();
@@ -41,17 +42,17 @@ record PoolBean(CisternDataSource source) implements PoolMXBean {
 
   @Override
   public void softEvictConnections() {
-    source.retireAll();
+    retireAll.run();
   }
 
   @Override
   public void suspendPool() {
-    source.suspend();
+    suspend.run();
   }
 
   @Override
   public void resumePool() {
-    source.resume();
+    resume.run();
   }
 
   private record HolderBean(Holder holder) implements HolderData {

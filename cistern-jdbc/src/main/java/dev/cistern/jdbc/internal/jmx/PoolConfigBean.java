@@ -1,14 +1,14 @@
 package dev.cistern.jdbc.internal.jmx;
 
-import dev.cistern.jdbc.CisternDataSource;
 import dev.cistern.jdbc.Credentials;
+import dev.cistern.jdbc.DataSourceSettings;
 import org.jspecify.annotations.Nullable;
 
 /** Forwards to the data source's live settings. */
-record PoolConfigBean(CisternDataSource source) implements PoolConfigMXBean {
+record PoolConfigBean(String name, DataSourceSettings source) implements PoolConfigMXBean {
   @Override
   public String getPoolName() {
-    return source.name();
+    return name;
   }
 
   @Override

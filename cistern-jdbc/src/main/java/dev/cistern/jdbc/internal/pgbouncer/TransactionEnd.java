@@ -1,8 +1,8 @@
 package dev.cistern.jdbc.internal.pgbouncer;
 
+import dev.cistern.jdbc.CommitOutcomeUnknownException;
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.dialect.PostgresReset;
-import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +17,10 @@ final class TransactionEnd {
    */
   private static final String BEFORE_COMMIT = "SET CONSTRAINTS ALL IMMEDIATE; ";
 
-  /** A commit that fails skips the reset, so the transaction takes over the session's locks. */
+  /**
+   * A serializable commit may still fail, which skips the reset. So the transaction takes over the
+   * session's locks.
+   */
   private static final String HAND_OVER_LOCKS =
       """
       SELECT CASE
@@ -26,13 +29,16 @@ final class TransactionEnd {
         WHEN mode = 'ShareLock' THEN pg_try_advisory_xact_lock_shared(classid::int4, objid::int4)
         ELSE pg_try_advisory_xact_lock(classid::int4, objid::int4) END
       FROM pg_catalog.pg_locks, LATERAL (SELECT classid::int8 a, objid::int8 b) k
-      WHERE locktype = 'advisory' AND pid = pg_backend_pid();
-      SELECT pg_catalog.pg_advisory_unlock_all();
+      WHERE locktype = 'advisory' AND pid = pg_backend_pid() AND current_setting('transaction_isolation') = 'serializable';
+      SELECT pg_catalog.pg_advisory_unlock_all() WHERE current_setting('transaction_isolation') = 'serializable';
       """;
 
   private final Dialect dialect;
   private final PostgresReset reset;
   private @Nullable SqlEffects changes;
+
+  /** Whether plans may have been made under settings that other clients do not have. */
+  private boolean ownPlans;
 
   TransactionEnd(Dialect dialect, PostgresReset reset) {
     this.dialect = dialect;
@@ -45,6 +51,10 @@ final class TransactionEnd {
 
   /** Returns what the open transaction may have changed; null if nothing. */
   @Nullable SqlEffects changes() throws SQLException {
+    if (dialect.takeDiscardedPlans()) {
+      note(SqlEffects.READ);
+      ownPlans = true;
+    }
     if (changes != null && !dialect.inTransaction()) {
       changes = null;
     }
@@ -58,13 +68,20 @@ final class TransactionEnd {
       rollback();
       return;
     }
-    boolean locks = due.has(SessionChange.SESSION_LOCK) || due.has(SessionChange.ROUTINE);
+
     try {
-      dialect.execute(
-          BEFORE_COMMIT + (locks ? HAND_OVER_LOCKS : "") + "COMMIT; " + reset.inOneText(due));
+      dialect.execute(BEFORE_COMMIT + HAND_OVER_LOCKS + "COMMIT; " + resetSql(due));
     } catch (SQLException e) {
+      boolean refused =
+          dialect.inTransaction()
+              || dialect.isFatal(e)
+              || String.valueOf(e.getSQLState()).startsWith("40");
       rollBackAfter(e);
-      throw e;
+      throw refused
+          ? e
+          : new CommitOutcomeUnknownException(
+              "The commit or the reset that follows it failed, so the outcome is unknown. Check whether the change was applied before you repeat it.",
+              e);
     } finally {
       changes = null;
     }
@@ -75,7 +92,7 @@ final class TransactionEnd {
     SqlEffects due = changes();
     if (due != null) {
       changes = null;
-      dialect.execute("ROLLBACK; " + reset.inOneText(due));
+      dialect.execute("ROLLBACK; " + resetSql(due));
     }
   }
 
@@ -92,5 +109,11 @@ final class TransactionEnd {
       failure.addSuppressed(e);
       dialect.connection().close();
     }
+  }
+
+  private String resetSql(SqlEffects due) {
+    String plans = ownPlans ? "DISCARD PLANS; " : "";
+    ownPlans = false;
+    return plans + reset.inOneText(due);
   }
 }

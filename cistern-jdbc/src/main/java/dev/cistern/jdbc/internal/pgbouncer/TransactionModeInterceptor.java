@@ -13,29 +13,18 @@ import dev.cistern.jdbc.internal.session.SessionInterceptor;
 import dev.cistern.jdbc.internal.session.SqlCall;
 import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
+import dev.cistern.jdbc.internal.sql.SqlHint;
 import java.lang.invoke.MethodHandle;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Collections;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** One connection to a pooler that gives each transaction, or statement, any server session. */
 final class TransactionModeInterceptor implements SessionInterceptor {
   /** After this much silence a check goes to the server, which also keeps a firewall open. */
   private static final long LONGEST_SILENCE = SECONDS.toNanos(25);
-
-  /** PgBouncer keeps these for the client, so they would pass from one borrower to the next. */
-  private static final Set<String> FOLLOW_THE_CLIENT =
-      Set.of(
-          "application_name",
-          "client_encoding",
-          "datestyle",
-          "intervalstyle",
-          "standard_conforming_strings",
-          "time zone",
-          "timezone");
 
   private final PoolerSupport path;
   private final UnsupportedSql unsupported;
@@ -98,7 +87,9 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     }
     String isolation = open ? null : state.isolation();
     try {
-      if (!manual && statement && (undo || isolation != null)) {
+      if (!manual
+          && statement
+          && (undo || isolation != null || (sql.has(SqlHint.READS_ID) && allowsTransactions()))) {
         return inAutoCommit(isolation, undo, kind, sql, body);
       }
       // Any of these may be the call with which the driver begins the transaction.
@@ -133,7 +124,8 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     }
     if (!undo
         && !sql.isClean()
-        && !Collections.disjoint(sql.names(SessionChange.SETTING), FOLLOW_THE_CLIENT)) {
+        && !Collections.disjoint(
+            sql.names(SessionChange.SETTING), UnsupportedSql.FOLLOW_THE_CLIENT)) {
       health.replaceOnReturn();
     }
     return undo;
@@ -146,7 +138,9 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     if (sql.controlsTransaction() && (isolation == null || !sql.begins())) {
       return body.call();
     }
-    execute(isolation == null ? "BEGIN" : "BEGIN ISOLATION LEVEL " + isolation);
+    execute(
+        (isolation == null ? "BEGIN" : "BEGIN ISOLATION LEVEL " + isolation)
+            + (sql.has(SqlHint.READS_ID) ? "; DISCARD SEQUENCES" : ""));
     if (sql.begins()) {
       return body.call(); // The borrower's BEGIN joins this one, and may ask for another level.
     }

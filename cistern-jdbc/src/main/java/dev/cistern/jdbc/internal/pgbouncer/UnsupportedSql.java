@@ -15,6 +15,7 @@ import dev.cistern.jdbc.internal.sql.SqlHint;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -38,6 +39,17 @@ final class UnsupportedSql {
           SessionChange.PREPARE, "use a PreparedStatement",
           SessionChange.ROUTINE, "call it in a transaction",
           SessionChange.PERMANENT, "use a direct URL");
+
+  /** PgBouncer keeps these for the client, so they would pass from one borrower to the next. */
+  static final Set<String> FOLLOW_THE_CLIENT =
+      Set.of(
+          "application_name",
+          "client_encoding",
+          "datestyle",
+          "intervalstyle",
+          "standard_conforming_strings",
+          "time zone",
+          "timezone");
 
   private final String poolName;
   final Pooler mode;
@@ -78,7 +90,11 @@ final class UnsupportedSql {
         sql == null
             ? SqlEffects.READ
             : Routines.ABSENT.judge(SqlClassifier.of(SqlSyntax.POSTGRESQL).classify(sql));
-    if (!effects.isClean()) {
+    boolean keptByPooler =
+        effects.changes().equals(Set.of(SessionChange.SETTING))
+            && !String.valueOf(sql).toLowerCase(Locale.ROOT).contains("set_config")
+            && FOLLOW_THE_CLIENT.containsAll(effects.names(SessionChange.SETTING));
+    if (!effects.isClean() && !keptByPooler) {
       throw refusal(
           "%s would change a server session that other clients share: %s. Remove it, and make settings the role's default: ALTER ROLE ... SET ..."
               .formatted(setting, effects));
@@ -98,13 +114,14 @@ final class UnsupportedSql {
     if (protects
         && !inTransaction
         && sql.has(SqlHint.READS_ID)
-        && !sql.mayWrite()
+        && (!sql.mayWrite() || mode == Pooler.STATEMENT)
         && !sql.has(SqlHint.DRAWS_ID)) {
       throw refusal(
           "lastval and currval outside a transaction would read another client's id. Instead, use RETURNING or getGeneratedKeys.");
     }
     if (sql.isClean()) {
-      return false;
+      // What the transaction defines is not in the catalogue that others see.
+      return protects && inTransaction && sql.has(SqlHint.DEFINES) && !sql.controlsTransaction();
     }
     if (sql.changes().stream().anyMatch(ALTERNATIVES::containsKey)) {
       String site = CallSites.caller().map(String::valueOf).orElse("an unknown place");

@@ -30,7 +30,13 @@ public final class CallExecutor {
   private final StatementObserver observer;
   private final boolean remembersStatement;
   private final boolean intercepted;
+  private final boolean limitsLockWait;
   private @Nullable Statement running;
+
+  // Other threads read these without a fence, for reports.
+  private SqlEffects lastSql = SqlEffects.READ;
+  private long workCount;
+  private boolean mayCommit;
 
   CallExecutor(
       Dialect dialect,
@@ -50,6 +56,7 @@ public final class CallExecutor {
     this.failures = failures;
     this.interceptor = interceptor;
     this.intercepted = interceptor.sharesServerSession();
+    this.limitsLockWait = dialect.hasLockWait();
     // Elsewhere a cancel needs no statement, or abort is all that can be relied on.
     this.remembersStatement = dialect.knowsDriver() && !dialect.canCancel(null);
   }
@@ -59,24 +66,104 @@ public final class CallExecutor {
     return running;
   }
 
+  SqlEffects lastSql() {
+    return lastSql;
+  }
+
+  long workCount() {
+    return workCount;
+  }
+
+  /** Returns whether the running call may make something durable. */
+  boolean mayCommit() {
+    return mayCommit;
+  }
+
+  /** Counts a move through a result as work. */
+  public void countRow() {
+    workCount++;
+  }
+
+  /**
+   * Puts a call that cannot change the session or the transaction under a deadline.
+   *
+   * @return the token for {@link #endLight}
+   */
+  public long beginLight(CallKind kind, Deadline deadline, @Nullable Statement statement)
+      throws SQLException {
+    return admit(kind, deadline, WatchdogTimer.traits(kind, false, false), statement);
+  }
+
+  /** Ends such a call, and throws if it failed or its result does not stand. */
+  public void endLight(long token, CallKind kind, @Nullable Throwable thrown) throws SQLException {
+    CallWatchdog watch = timer.end(token);
+    if (watch != null || thrown != null) {
+      settleLight(watch, kind, thrown);
+    }
+  }
+
+  private void settleLight(@Nullable CallWatchdog watch, CallKind kind, @Nullable Throwable thrown)
+      throws SQLException {
+    SQLException failure = thrown instanceof SQLException sql ? sql : null;
+    boolean stands = watch == null || stands(watch, kind, thrown == null, failure);
+    if (thrown != null && failure == null) {
+      health.driverFailed(thrown);
+    } else if (!stands) {
+      throw failures.cutOff(kind, SqlEffects.READ, false, 0, failure);
+    } else if (failure != null) {
+      throw failures.failed(kind, false, running, failure);
+    }
+  }
+
+  private boolean stands(
+      CallWatchdog watch, CallKind kind, boolean returned, @Nullable SQLException failure) {
+    boolean stands = watch.end(returned, failure);
+    // Some drivers return normally when the socket is closed during a prepare or a close.
+    boolean stopped =
+        failure == null ? !kind.isWork && health.isLost() : dialect.isLockTimeout(failure);
+    return stands && !(stopped && watch.deadline.isExpired());
+  }
+
+  @SuppressWarnings("ReferenceEquality")
   public <R extends @Nullable Object> R run(
       CallKind kind, SqlEffects text, @Nullable Statement statement, SqlCall<R> body)
       throws SQLException {
     if (intercepted && observer.wantsCheckBefore(text)) {
-      runGuarded(CallKind.FETCH, SqlEffects.READ, null, () -> observer.checkBefore(text));
+      runGuarded(
+          CallKind.FETCH,
+          SqlEffects.READ,
+          timer.deadline(),
+          null,
+          () -> observer.checkBefore(text));
+    }
+    if (text != lastSql && text.runsStatement()) {
+      lastSql = text;
     }
     SqlEffects sql = observer.judge(kind == CallKind.WRITE ? SqlEffects.WRITE : text);
+    if (kind.isWork && health.expectsCancel()) {
+      runGuarded(
+          CallKind.STATE,
+          SqlEffects.READ,
+          timer.deadline(),
+          null,
+          () -> {
+            health.settleCancel();
+            return true;
+          });
+    }
     if (transaction.mayHaveFailed() && kind.isWork) {
       checkTransaction(kind, sql);
     }
-    if (timer.isTimed() || transaction.isDoomed() || intercepted || !isRoutine(kind, sql)) {
-      return runGuarded(kind, sql, statement, body);
+    Deadline deadline = timer.deadline();
+    if (deadline != null || transaction.isDoomed() || intercepted || !isRoutine(kind, sql)) {
+      return runGuarded(kind, sql, deadline, statement, body);
     }
     boolean writes = sql.mayWrite();
     before(writes, statement);
+    mayCommit = writes && !transaction.isManual();
     R result;
     try {
-      observer.before(sql);
+      observer.before(kind, sql);
       result = body.call();
       observer.succeeded(sql, result, statement);
     } catch (SQLException e) {
@@ -91,6 +178,9 @@ public final class CallExecutor {
     if (writes && !transaction.isManual()) {
       owner.committed();
     }
+    if (writes) {
+      observer.settled(sql);
+    }
     return result;
   }
 
@@ -98,19 +188,22 @@ public final class CallExecutor {
   private void checkTransaction(CallKind kind, SqlEffects sql) throws SQLException {
     if (kind == CallKind.COMMIT || sql.commits() || sql.commitsImplicitly()) {
       SQLException cause = transaction.failure();
+      boolean inParts = transaction.mayHaveCommittedPart();
       boolean mayRecover = sql.usesSavepoint() || sql.rollsBack();
       if ((!transaction.isDoomed() || transaction.isAborted())
           && runGuarded(
               CallKind.ROLLBACK,
               SqlEffects.READ,
+              timer.deadline(),
               null,
               () -> transaction.rollBackIfBroken(mayRecover))) {
-        throw failures.rolledBack(cause);
+        throw inParts ? failures.partlyCommitted(cause) : failures.rolledBack(cause);
       }
     } else if (transaction.isInDoubt() && kind != CallKind.FETCH && !sql.onlyRollsBackAll()) {
       runGuarded(
           CallKind.STATE,
           SqlEffects.READ,
+          timer.deadline(),
           null,
           () -> {
             transaction.settleDoubt();
@@ -125,7 +218,7 @@ public final class CallExecutor {
     if (!kind.isWork) {
       return body.call();
     }
-    observer.before(sql);
+    observer.before(kind, sql);
     try {
       R result = body.call();
       observer.succeeded(sql, result, statement);
@@ -142,13 +235,18 @@ public final class CallExecutor {
 
   private void before(boolean writes, @Nullable Statement statement) {
     transaction.working(writes);
+    workCount++;
     if (remembersStatement) {
       running = statement;
     }
   }
 
   private <R extends @Nullable Object> R runGuarded(
-      CallKind asked, SqlEffects sql, @Nullable Statement statement, SqlCall<R> body)
+      CallKind asked,
+      SqlEffects sql,
+      @Nullable Deadline deadline,
+      @Nullable Statement statement,
+      SqlCall<R> body)
       throws SQLException {
     CallKind kind = sql.onlyRollsBack() ? CallKind.ROLLBACK : asked;
     boolean writes = sql.mayWrite();
@@ -159,12 +257,20 @@ public final class CallExecutor {
     boolean durable = commits || sql.commitsImplicitly() || (writes && !transaction.isManual());
     boolean changesData = writes || transaction.hasWritten();
 
-    CallWatchdog watch = admit(kind, commits, statement);
+    // Only what commits needs the exact clock: the rest can still be undone.
+    if (durable && kind.isWork && deadline != null && deadline.isExpired()) {
+      throw refuse(kind);
+    }
+    long token = admit(kind, deadline, WatchdogTimer.traits(kind, commits, durable), statement);
+    mayCommit = durable;
     if (kind.isWork) {
       before(writes, statement);
     }
-    int lockWait = watch != null && mayWaitForLock(kind, sql) ? limitLockWait(watch) : UNCHANGED;
-    long writesBefore = watch != null && durable ? dialect.finishedWrites() : 0;
+    int lockWait =
+        deadline != null && limitsLockWait && mayWaitForLock(kind, sql)
+            ? limitLockWait(deadline)
+            : UNCHANGED;
+    long writesBefore = deadline != null && durable ? dialect.finishedWrites() : 0;
     // On a virtual thread, I/O with the flag set would close the socket.
     boolean interrupted = !kind.isWork && Thread.interrupted();
     R result = null;
@@ -175,7 +281,10 @@ public final class CallExecutor {
       if (commits) {
         transaction.setCommitting(true);
       }
-      result = interceptor.call(health, kind, sql, () -> observed(kind, sql, statement, body));
+      result =
+          interceptor.equals(SessionInterceptor.NONE)
+              ? observed(kind, sql, statement, body)
+              : interceptor.call(health, kind, sql, () -> observed(kind, sql, statement, body));
       returned = true;
     } catch (SQLException e) {
       failure = e;
@@ -183,13 +292,11 @@ public final class CallExecutor {
       health.driverFailed(e);
       throw e;
     } finally {
+      CallWatchdog watch = timer.end(token);
       if (watch != null) {
-        stands = watch.end(returned, failure);
-        timer.stop(watch);
-        // Some drivers return normally when the socket is closed during a prepare or a close.
-        boolean stopped =
-            failure == null ? !kind.isWork && health.isLost() : dialect.isLockTimeout(failure);
-        stands &= !(stopped && watch.deadline.isExpired());
+        stands = stands(watch, kind, returned, failure);
+      } else if (failure != null && deadline != null && dialect.isLockTimeout(failure)) {
+        stands = !deadline.isExpired();
       }
       if (lockWait != UNCHANGED) {
         Quietly.attempt("restore the lock timeout", () -> dialect.setLockWait(lockWait));
@@ -214,6 +321,7 @@ public final class CallExecutor {
       owner.committed();
     }
     after(kind, sql);
+    observer.settled(sql);
     return returned(result);
   }
 
@@ -232,10 +340,10 @@ public final class CallExecutor {
   }
 
   /** Ends a wait that no cancel ends just after the deadline, and returns the limit it had. */
-  private int limitLockWait(CallWatchdog watch) {
+  private int limitLockWait(Deadline deadline) {
     try {
       int usual = dialect.lockWait();
-      Duration left = watch.deadline.remaining();
+      Duration left = deadline.remaining();
       if (left.compareTo(Duration.ofMillis(usual)) < 0) {
         dialect.setLockWait((int) left.toMillis() + 2);
         return usual;
@@ -246,18 +354,24 @@ public final class CallExecutor {
     return UNCHANGED;
   }
 
-  /** Starts the call's watch, if it has a deadline, or refuses it. */
-  private @Nullable CallWatchdog admit(
-      CallKind kind, boolean commits, @Nullable Statement statement) throws SQLException {
-    Deadline deadline = timer.deadline();
-    if (kind.isWork && deadline != null && deadline.isExpired()) {
-      transaction.doom(false);
-      throw failures.refused(kind);
-    }
+  /** Returns the timer's token for the call, or refuses it. */
+  private long admit(
+      CallKind kind, @Nullable Deadline deadline, int traits, @Nullable Statement statement)
+      throws SQLException {
     if (kind.isWork && transaction.isDoomed()) {
-      throw failures.doomed();
+      throw deadline != null && deadline.isExpired() ? refuse(kind) : failures.doomed();
     }
-    return deadline == null ? null : timer.start(deadline, kind, commits, statement);
+    long token =
+        deadline == null ? WatchdogTimer.UNTIMED : timer.begin(deadline, traits, statement);
+    if (token == WatchdogTimer.REFUSED) {
+      throw refuse(kind);
+    }
+    return token;
+  }
+
+  private SQLException refuse(CallKind kind) {
+    transaction.doom(false);
+    return failures.refused(kind);
   }
 
   private void after(CallKind kind, SqlEffects sql) throws SQLException {

@@ -20,9 +20,9 @@ import java.lang.invoke.VarHandle;
 public final class CallGate {
   private static final int COUNT_BITS = 16;
   private static final long COUNT = (1L << COUNT_BITS) - 1;
-  private static final VarHandle WORD = field("word", long.class);
-  private static final VarHandle LEFT = field("left", long.class);
-  private static final VarHandle MARKED = field("marked", long.class);
+  private static final VarHandle WORD = field(MethodHandles.lookup(), "word");
+  private static final VarHandle LEFT = field(MethodHandles.lookup(), "left");
+  private static final VarHandle MARKED = field(MethodHandles.lookup(), "marked");
 
   // Fields of one type are laid out in order, so these keep two gates off one cache line.
   @SuppressWarnings("unused")
@@ -100,9 +100,9 @@ public final class CallGate {
     return word;
   }
 
-  private static VarHandle field(String name, Class<?> type) {
+  static VarHandle field(MethodHandles.Lookup owner, String name) {
     try {
-      return MethodHandles.lookup().findVarHandle(CallGate.class, name, type);
+      return owner.findVarHandle(owner.lookupClass(), name, long.class);
     } catch (ReflectiveOperationException e) {
       throw new LinkageError(name, e);
     }

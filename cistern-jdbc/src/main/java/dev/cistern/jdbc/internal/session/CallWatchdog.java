@@ -13,9 +13,9 @@ import org.jspecify.annotations.Nullable;
  * Ends one driver call when its deadline expires.
  *
  * <p>At expiry the call is cancelled on the server, if it is of a kind that may be. If it has not
- * ended {@link #GRACE} later, or its cancel has not, the connection is severed. The connection
- * survives a cancel only with proof that the cancel has been used up: a request names a session,
- * not a statement, and could otherwise stop whatever runs next.
+ * ended {@link #GRACE} after the cancel should have arrived, the connection is severed. The
+ * connection survives a cancel only with proof that the cancel has been used up: a request names a
+ * session, not a statement, and could otherwise stop whatever runs next.
  */
 final class CallWatchdog {
   /** Leaves room, within the promised 150 ms, for the threads involved to be scheduled. */
@@ -35,6 +35,7 @@ final class CallWatchdog {
   private final SessionOwner owner;
   private final @Nullable Statement statement;
   private final boolean commits;
+  private final boolean durable;
   private final boolean cancels;
   private final AtomicReference<State> state = new AtomicReference<>(State.RUNNING);
   private final CompletableFuture<Boolean> cancelSent = new CompletableFuture<>();
@@ -46,7 +47,9 @@ final class CallWatchdog {
       Deadline deadline,
       CallKind kind,
       boolean commits,
+      boolean durable,
       @Nullable Statement statement) {
+    this.durable = durable;
     this.health = health;
     this.dialect = dialect;
     this.owner = owner;
@@ -59,7 +62,7 @@ final class CallWatchdog {
   /** Runs on a background thread, where it may block. */
   void expire() {
     if (state.compareAndSet(State.RUNNING, cancels ? State.CANCELLING : State.OVERDUE)) {
-      owner.after(GRACE.toNanos()).onExpiry(this::force);
+      owner.after(GRACE.toNanos() + (cancels ? owner.cancelNanos() : 0)).onExpiry(this::force);
       if (cancels) {
         cancelSent.complete(health.cancel(statement));
       }
@@ -68,8 +71,9 @@ final class CallWatchdog {
 
   private void force() {
     if (state.compareAndSet(cancels ? State.CANCELLING : State.OVERDUE, State.SEVERED)) {
-      boolean inFlight = cancelSent.complete(false) && cancels;
-      health.sever();
+      boolean inFlight = cancels && !cancelSent.isDone();
+      cancelSent.complete(false);
+      health.abandon(durable);
       owner.connectionLost(health, null);
       // A cancel that came before its statement was lost, and a closed socket stops no query.
       if (!commits && !inFlight) {
@@ -83,6 +87,15 @@ final class CallWatchdog {
     if (state.compareAndSet(State.RUNNING, State.ENDED)
         || state.compareAndSet(State.OVERDUE, State.ENDED)) {
       return true;
+    }
+    if (dialect.acknowledgesCancel()
+        && dialect.cancelRoundTrips() > 0
+        && state.compareAndSet(State.CANCELLING, State.ENDED)) {
+      // The caller need not wait for the request. Whatever uses the connection next does.
+      if (!(cancelSent.getNow(false) && failure != null && dialect.isCancellation(failure))) {
+        health.expectCancel(cancelSent);
+      }
+      return false;
     }
     // The join lasts at most until the grace is over.
     boolean spent =

@@ -2,6 +2,7 @@ package dev.cistern.jdbc.internal.session;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Deadline;
+import dev.cistern.internal.util.Stat;
 import dev.cistern.jdbc.CommitOutcomeUnknownException;
 import dev.cistern.jdbc.EvictionRule;
 import dev.cistern.jdbc.internal.dialect.Dialect;
@@ -70,6 +71,7 @@ public final class FailureClassifier {
     if (!health.isLost() && sql.movesTransaction()) {
       transaction.catchUp(sql);
     }
+    owner.count(Stat.CALLS_CUT);
     transaction.doom(false);
     afterCancel(kind);
     SQLException timeout = timeout(kind, failure);
@@ -132,8 +134,11 @@ public final class FailureClassifier {
   SQLException failed(
       CallKind kind, boolean durable, @Nullable Statement running, SQLException error) {
     boolean fatal = judge(error);
-    if (fatal && !transaction.isCommitting() && kind != CallKind.COMMIT && wasAbandoned(error)) {
-      owner.scheduler().execute(() -> health.cancel(running));
+    if (fatal && wasAbandoned(error)) {
+      health.leftWorking(durable);
+      if (!transaction.isCommitting() && kind != CallKind.COMMIT) {
+        owner.scheduler().execute(() -> health.cancel(running));
+      }
     }
     if (durable && fatal) {
       return unknown(kind, error);
@@ -247,6 +252,15 @@ public final class FailureClassifier {
         cause);
   }
 
+  SQLException partlyCommitted(@Nullable SQLException cause) {
+    owner.committed();
+    owner.count(Stat.UNKNOWN_COMMITS);
+    return new CommitOutcomeUnknownException(
+        owner.subject()
+            + ": a procedure that may commit has ended the transaction, and an error followed. What came after it was rolled back. Check whether the earlier changes were applied before you repeat them.",
+        Objects.requireNonNullElseGet(cause, SQLException::new));
+  }
+
   SQLException doomed() {
     String reason =
         transaction.isAborted()
@@ -256,6 +270,7 @@ public final class FailureClassifier {
   }
 
   private SQLException outcomeUnknown(CallKind kind, Throwable cause) {
+    owner.count(Stat.UNKNOWN_COMMITS);
     return new CommitOutcomeUnknownException(
         "%s: %s while %s, so the outcome is unknown. Check whether the change was applied before you repeat it."
             .formatted(

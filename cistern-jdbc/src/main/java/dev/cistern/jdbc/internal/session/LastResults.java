@@ -58,7 +58,7 @@ public final class LastResults {
   }
 
   private static boolean mayDraw(SqlEffects sql) {
-    return sql.mayWrite() || sql.has(SqlHint.DRAWS_ID);
+    return sql.mayWrite() || sql.hasUnknownCalls() || sql.has(SqlHint.DRAWS_ID);
   }
 
   void succeeded(SqlEffects sql, @Nullable Object result, @Nullable Statement statement)

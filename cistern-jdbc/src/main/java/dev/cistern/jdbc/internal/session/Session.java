@@ -1,21 +1,22 @@
 package dev.cistern.jdbc.internal.session;
 
 import dev.cistern.Action;
+import dev.cistern.internal.monitor.Inspectable;
 import dev.cistern.jdbc.SessionReset;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
+import dev.cistern.jdbc.internal.dialect.Backend;
 import dev.cistern.jdbc.internal.dialect.Dialect;
-import dev.cistern.jdbc.internal.sql.Routines;
 import dev.cistern.jdbc.internal.sql.SqlClassifier;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.SQLFeatureNotSupportedException;
 import java.sql.SQLTransientConnectionException;
 import java.sql.Statement;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,17 +28,9 @@ import org.slf4j.LoggerFactory;
  * plain fields belong to whoever is inside the {@link CallGate}, or has ended the loan and found
  * the gate empty.
  */
-public final class Session {
+public final class Session implements Inspectable {
   private static final Logger LOG = LoggerFactory.getLogger(Session.class);
   private static final int LONGEST_REMEMBERED_SQL = 16_384;
-
-  /** What a loan leaves. */
-  public enum Outcome {
-    READY,
-    /** {@link #finishCleanUp} has work to do, for which the borrower need not wait. */
-    UNFINISHED,
-    UNFIT
-  }
 
   private record Classified(String sql, SqlEffects effects) {}
 
@@ -51,21 +44,16 @@ public final class Session {
   public final FailureClassifier failures;
   public final CallExecutor executor;
   public final SessionInterceptor interceptor;
+  public final LoanCleanUp loans;
+  public final CallInspector inspector;
 
   /** How long the server lets it idle. */
   public final Duration idleLimit;
 
   private final SessionOwner owner;
   private final SqlClassifier classifier;
-  private final SessionCatalog catalog;
-  private final SessionResetter resetter;
-  private final LastResults results;
-  private final boolean resets;
-  private final boolean alwaysResets;
-  private boolean checkDue;
-  private final boolean requestBoundaries;
+  private final SessionSetup setup;
   private Classified last = new Classified("", SqlEffects.READ);
-  private volatile @Nullable Action<SQLException> closeLeftovers;
 
   /** Takes an initialised connection in auto-commit mode, and records its state. */
   public Session(SessionOwner owner, Dialect dialect, SessionInterceptor interceptor)
@@ -77,109 +65,50 @@ public final class Session {
     this.interceptor = interceptor;
     interceptor.adjust(dialect);
     classifier = SqlClassifier.of(dialect.syntax());
-    requestBoundaries = settings.requestBoundaries();
-    boolean protects = settings.sessionReset() != SessionReset.NEVER;
     boolean shared = interceptor.sharesServerSession();
-    resets = protects && !shared;
-    alwaysResets = settings.sessionReset() == SessionReset.ALWAYS;
-    catalog = new SessionCatalog(dialect, owner.catalog(), protects);
-    Dialect.Facts facts = facts();
+    setup = new SessionSetup(owner, dialect, shared);
+    Dialect.Facts facts = setup.facts;
     health = new SessionHealth(connection, dialect, owner.scheduler(), facts.writable());
     idleLimit = facts.idleLimit().orElse(DataSourceConfig.NO_LIMIT);
-    resetter =
-        new SessionResetter(dialect, settings, resets ? record(settings) : "it is not reset");
-    if (resets && !resetter.isBuiltIn()) {
-      prepareWithoutOwnReset();
-    }
-    results = new LastResults(dialect, owner.resultReaders());
+    LastResults results = new LastResults(dialect, owner.resultReaders());
     transaction = new TransactionState(connection, dialect);
     timer = new WatchdogTimer(health, dialect, owner);
     InitialProperties initial =
         new InitialProperties(dialect, settings, shared ? Map.of() : facts.properties());
     cleaner =
         new SessionCleaner(
-            dialect,
-            owner,
-            health,
-            transaction,
-            timer,
-            resets ? settings.sessionReset() : SessionReset.NEVER,
-            resetter,
-            initial);
+            dialect, owner, health, transaction, timer, setup.policy, setup.resetter, initial);
     failures = new FailureClassifier(dialect, owner, health, transaction, cleaner, interceptor);
     StatementObserver observer =
         new StatementObserver(
-            dialect, catalog, results, cleaner, transaction, interceptor, protects);
+            dialect,
+            setup.catalog,
+            results,
+            cleaner,
+            transaction,
+            interceptor,
+            settings.sessionReset() != SessionReset.NEVER);
     executor =
         new CallExecutor(
             dialect, owner, health, transaction, timer, failures, interceptor, observer);
+    loans =
+        new LoanCleanUp(
+            owner, dialect, health, timer, cleaner, setup.catalog, results, setup.policy);
+    inspector =
+        new CallInspector(owner, dialect, gate, health, transaction, executor, facts.backend());
     if (!settings.autoCommit()) {
       transaction.setAutoCommit(false);
     }
     connection.clearWarnings();
   }
 
-  /** A server that only speaks the dialect's protocol may not be able to answer. */
-  private Dialect.Facts facts() throws SQLException {
-    try {
-      return dialect.facts();
-    } catch (SQLException e) {
-      LOG.debug("{}: the server does not answer as expected: {}", owner.subject(), harmless(e));
-      return Dialect.Facts.UNKNOWN;
-    }
-  }
-
-  /** Returns why the dialect cannot reset this session, or null if it can. */
-  private @Nullable String record(DataSourceConfig settings) throws SQLException {
-    String initSql = settings.connectionInitSql();
-    Routines routines = catalog.routines();
-    SqlEffects effects = SqlEffects.READ;
-    if (initSql != null) {
-      effects = routines.judge(classifier.classify(initSql));
-      effects = catalog.knowsCalls(effects) ? effects : Routines.ABSENT.judge(effects);
-    }
-    try {
-      dialect.record(
-          new Dialect.Setup(initSql, effects, settings.autoCommit(), routines.mayChangeAtLogin()));
-      return null;
-    } catch (SQLFeatureNotSupportedException e) {
-      return e.getMessage();
-    } catch (SQLException e) {
-      return "the server does not show the session's state (" + harmless(e) + ")";
-    }
-  }
-
-  /** Describes an error, or throws it if it has cost the connection. */
-  private String harmless(SQLException error) throws SQLException {
-    if (dialect.isFatal(error) || connection.isClosed()) {
-      throw error;
-    }
-    return SqlErrors.kindOf(error);
-  }
-
-  private void prepareWithoutOwnReset() throws SQLException {
-    if (resetter.exists()) {
-      catalog.suspectAllSql();
-    } else if (catalog.isIncomplete() && owner.hasOpened()) {
-      // Until it is read every used connection is replaced, so none comes back to read it.
-      catalog.check(SqlEffects.READ);
-    }
-  }
-
   /** Returns why its dialect cannot reset it; null if it can. */
   public @Nullable String resetObstacle() {
-    return resetter.obstacle();
+    return setup.resetter.obstacle();
   }
 
   public boolean hasCatalog() {
-    return catalog.exists();
-  }
-
-  /** Starts a loan. */
-  public void lent() {
-    if (requestBoundaries) {
-      Quietly.attempt("begin a request", connection::beginRequest);
-    }
+    return setup.catalog.exists();
   }
 
   /** Judges SQL that is about to be prepared or sent, and notes what it will leave behind. */
@@ -215,133 +144,14 @@ public final class Session {
     }
   }
 
-  /**
-   * Ends a loan on the borrower's thread, with no call running: rolls back, and restores what takes
-   * no reset.
-   *
-   * @param used whether the borrower called the driver at all
-   * @param closeChildren closes what the borrower left open; null if there is nothing
-   */
-  public Outcome cleanUp(boolean used, @Nullable Action<SQLException> closeChildren)
-      throws SQLException {
-    if (health.isUnfit()) {
-      return Outcome.UNFIT;
-    }
-    if (used) {
-      results.loanEnded();
-      if (alwaysResets) {
-        cleaner.forceReset();
-      }
-      noteStaleness();
-      if (closeChildren != null || cleaner.hasWork()) {
-        if (cleaner.isUnfit()) {
-          return Outcome.UNFIT;
-        }
-        timer.bounded(() -> undo(closeChildren));
-      }
-      timer.clear();
-      catalog.endDefining();
-      checkDue = catalog.wantsCheck();
-      if (checkDue || cleaner.needsReset()) {
-        return health.isUnfit() ? Outcome.UNFIT : Outcome.UNFINISHED;
-      }
-      tidy();
-    }
-    return endRequest() ? Outcome.READY : Outcome.UNFIT;
-  }
-
-  private void undo(@Nullable Action<SQLException> closeChildren) throws SQLException {
-    if (closeChildren != null) {
-      closeChildren.run();
-    }
-    if (cleaner.needsReset()) {
-      cleaner.endTransaction();
-    } else {
-      cleaner.remove();
-    }
-  }
-
-  /** Resets the session and checks the catalogue, and returns whether it may be lent again. */
-  public boolean finishCleanUp() {
-    try {
-      boolean fit = resetIfNeeded();
-      if (fit && checkDue) {
-        checkDue = false;
-        // The reset comes first, so that the catalogue is read in the pool's own role.
-        if (!catalog.check(SqlEffects.READ) && catalog.hasRunSql()) {
-          cleaner.forceReset();
-        }
-        fit = resetIfNeeded();
-      }
-      tidy();
-      return fit && endRequest();
-    } catch (SQLException | RuntimeException e) {
-      cleanUpFailed(e);
-      return false;
-    }
-  }
-
-  private boolean resetIfNeeded() throws SQLException {
-    noteStaleness();
-    if (!cleaner.needsReset()) {
-      return true;
-    }
-    if (health.isUnfit() || cleaner.isUnfit()) {
-      return false;
-    }
-    dialect.afterTransaction(true);
-    cleaner.remove();
-    catalog.wasReset();
-    if (!dialect.knowsDriver()) {
-      results.cleared();
-    }
-    return true;
-  }
-
-  /** Returns whether what the pool has learnt since makes its earlier SQL a change. */
-  private boolean isStale() {
-    return resets && (catalog.isStale() || results.needsReset());
-  }
-
-  private void noteStaleness() {
-    if (isStale()) {
-      cleaner.forceReset();
-      if (results.needsReset() && dialect.knowsDriver()) {
-        health.replaceOnReturn(); // Its reset keeps the ids.
-      }
-    }
-  }
-
-  private void tidy() throws SQLException {
-    dialect.afterTransaction(true);
-    connection.clearWarnings();
-  }
-
-  private boolean endRequest() {
-    if (requestBoundaries) {
-      Quietly.attempt("end a request", connection::endRequest);
-    }
-    return !health.isUnfit();
-  }
-
-  /** Takes note of what {@link #cleanUp} threw. */
-  public void cleanUpFailed(Exception failure) {
-    LOG.debug(
-        "{} replaces a connection that it could not clean up: {}",
-        owner.subject(),
-        SqlErrors.kindOf(failure));
-    if (!health.isSevered() && failure instanceof SQLException sql && dialect.isFatal(sql)) {
-      owner.connectionLost(health, sql);
-    }
-  }
-
   /** Returns whether it has to be validated before it is lent. */
   public boolean isSuspect() {
-    return health.isSuspect() || isStale() || dialect.hasUnreadInput();
+    return health.isSuspect() || loans.isStale() || dialect.hasUnreadInput();
   }
 
   public boolean validate() throws SQLException {
-    boolean valid = isStale() ? resetIfNeeded() : interceptor.validateLocally() || answers();
+    boolean valid =
+        loans.isStale() ? loans.resetIfNeeded() : interceptor.validateLocally() || answers();
     if (valid) {
       health.setSuspect(false);
     }
@@ -387,14 +197,13 @@ public final class Session {
 
   /** Ends what is still running and rolls back, so that the connection can be closed. */
   public void stop() {
-    timer.clear();
-    catalog.endDefining();
+    setup.catalog.endDefining();
     if (gate.isBusy() && !health.isLost()) {
       health.lose(); // First, so that what returns because of the cancel is not taken for a result.
       if (!transaction.isCommitting()) {
         awaitCancel();
       }
-      health.sever();
+      health.abandon(executor.mayCommit());
     }
     if (health.isSevered() && !dialect.closeSocket()) {
       health.abortInDriver();
@@ -429,26 +238,42 @@ public final class Session {
     }
   }
 
-  /** Takes what closes the statements of a loan that has ended without a clean-up. */
-  public void closeIfRevived(Action<SQLException> closeChildren) {
-    if (dialect.storage() == Dialect.Storage.PRIVATE_MEMORY) {
-      closeLeftovers = closeChildren;
-    }
-  }
-
   /** Puts a stopped session back into service, because its database would end with it. */
   public void revive() throws SQLException {
     if (gate.isBusy()) {
       throw new SQLTransientConnectionException("The in-memory database's one connection is busy");
     }
-    health.revive();
-    Action<SQLException> leftovers = closeLeftovers;
-    if (leftovers != null) {
-      closeLeftovers = null;
-      Quietly.attempt("close a borrower's statements", leftovers);
-    }
-    cleaner.forceReset();
-    cleaner.remove();
-    catalog.wasReset();
+    loans.revive();
+  }
+
+  @Override
+  public @Nullable String backendId() {
+    Backend backend = inspector.backend();
+    return backend == null ? null : Long.toString(backend.id());
+  }
+
+  @Override
+  public @Nullable String blockedBy() {
+    return inspector.blockedBy();
+  }
+
+  @Override
+  public @Nullable String maskedSql() {
+    return inspector.maskedSql();
+  }
+
+  @Override
+  public long workCount() {
+    return executor.workCount();
+  }
+
+  @Override
+  public void findBlocker() {
+    owner.findBlockers();
+  }
+
+  @Override
+  public boolean cancelWork(BooleanSupplier stillHeld) {
+    return inspector.cancel(stillHeld);
   }
 }

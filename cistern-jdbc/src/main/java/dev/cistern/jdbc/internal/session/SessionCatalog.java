@@ -11,7 +11,6 @@ import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlHint;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +37,7 @@ final class SessionCatalog {
     this.catalog = catalog;
     this.connection = dialect.connection();
     this.reader = enabled ? CatalogReader.of(connection, dialect.syntax()) : null;
-    this.withoutCatalog = enabled ? Routines.ABSENT : Routines.of(List.of(), true);
+    this.withoutCatalog = enabled ? Routines.ABSENT : Routines.IGNORED;
     if (reader != null) {
       catalog.begin(reader);
     }
@@ -62,14 +61,16 @@ final class SessionCatalog {
     if (reader == null) {
       return withoutCatalog.judge(sql);
     }
+    SqlEffects judged = sql;
     if (sql.has(SqlHint.EVALUATES)) {
       ranInLoan = true;
       ranIn = ranIn == NONE ? catalog.epoch() : ranIn;
       if (!catalog.knowsCalls(sql)) {
         unsettled = unsettled == null ? sql : unsettled.merge(sql);
+        judged = Routines.IGNORED.judge(sql);
       }
     }
-    SqlEffects judged = catalog.routines().judge(sql);
+    judged = catalog.routines().judge(judged);
     if (judged.has(SqlHint.DEFINES) && defining.compareAndSet(false, true)) {
       catalog.beginDefining();
     }

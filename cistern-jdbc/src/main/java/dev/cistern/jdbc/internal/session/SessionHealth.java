@@ -1,15 +1,23 @@
 package dev.cistern.jdbc.internal.session;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.cistern.Registration;
 import dev.cistern.internal.util.Scheduler;
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** Whether a connection can still be used, and the two ways to stop a call on it. Thread-safe. */
 public final class SessionHealth {
+  /** A request that takes longer may have been given up by the driver, which does not tell. */
+  private static final long LONGEST_CANCEL = MILLISECONDS.toNanos(800);
+
   private final Connection connection;
   private final Dialect dialect;
   private final Scheduler scheduler;
@@ -20,6 +28,10 @@ public final class SessionHealth {
   private volatile boolean lost;
   private volatile boolean severed;
   private volatile boolean retired;
+  private volatile @Nullable Boolean abandonedCommit;
+
+  /** A cancel request that may still arrive; it completes with whether it was acknowledged. */
+  private volatile @Nullable CompletableFuture<Boolean> lateCancel;
 
   SessionHealth(
       Connection connection, Dialect dialect, Scheduler scheduler, boolean openedWritable) {
@@ -99,6 +111,55 @@ public final class SessionHealth {
     }
   }
 
+  /** Severs it under a call, on which the server may go on working. */
+  void abandon(boolean mayCommit) {
+    leftWorking(mayCommit);
+    sever();
+  }
+
+  void leftWorking(boolean mayCommit) {
+    abandonedCommit = mayCommit;
+  }
+
+  /** Returns whether the call that was abandoned may commit; null if none was. */
+  public @Nullable Boolean abandonedCommit() {
+    return abandonedCommit;
+  }
+
+  void expectCancel(CompletableFuture<Boolean> acknowledged) {
+    CompletableFuture<Boolean> earlier = lateCancel;
+    lateCancel =
+        earlier == null ? acknowledged : earlier.thenCombine(acknowledged, Boolean::logicalAnd);
+  }
+
+  boolean expectsCancel() {
+    return lateCancel != null;
+  }
+
+  /** Waits until no cancel request can stop the next statement, or else severs the connection. */
+  void settleCancel() throws SQLException {
+    CompletableFuture<Boolean> request = lateCancel;
+    if (request == null) {
+      return;
+    }
+    lateCancel = null;
+    CompletableFuture<Boolean> answer = request.copy();
+    Registration limit = scheduler.schedule(LONGEST_CANCEL, () -> answer.complete(false));
+    boolean acknowledged = answer.join();
+    limit.cancel();
+    if (!acknowledged || !dialect.acknowledgesCancel()) {
+      sever();
+      throw SqlErrors.lost();
+    }
+    try {
+      dialect.ping(1); // The backend takes its signal no later than this.
+    } catch (SQLException e) {
+      if (!dialect.isCancellation(e)) {
+        throw e;
+      }
+    }
+  }
+
   boolean isSevered() {
     return severed;
   }
@@ -113,5 +174,6 @@ public final class SessionHealth {
     severed = false;
     unfit = false;
     cancelsInFlight.set(0);
+    lateCancel = null;
   }
 }

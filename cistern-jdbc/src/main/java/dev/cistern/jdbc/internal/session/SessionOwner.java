@@ -3,6 +3,7 @@ package dev.cistern.jdbc.internal.session;
 import dev.cistern.Deadline;
 import dev.cistern.internal.access.Deadlines;
 import dev.cistern.internal.util.Scheduler;
+import dev.cistern.internal.util.Stat;
 import dev.cistern.jdbc.internal.catalog.Catalog;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import java.sql.SQLException;
@@ -34,6 +35,15 @@ public interface SessionOwner {
   void committed();
 
   ResetLog resets();
+
+  /** Returns how long a cancel takes to reach the server, if that is far away. */
+  long cancelNanos();
+
+  /** Asks the server who blocks the running calls. May block for seconds. */
+  void findBlockers();
+
+  /** Adds one to a total. */
+  void count(Stat stat);
 
   /** Returns whether a session has been opened before. */
   boolean hasOpened();

@@ -72,14 +72,15 @@ final class StatementObserver {
   }
 
   /** Runs just before a call that works on the server, under its deadline. */
-  void before(SqlEffects sql) throws SQLException {
+  void before(CallKind kind, SqlEffects sql) throws SQLException {
     dialect.follow();
+    if (kind == CallKind.BATCH || sql.callsProcedure()) {
+      transaction.beforeSeveralSteps(kind == CallKind.BATCH, sql);
+    }
 
     if (enabled && sql.runsStatement()) {
       if (!shared || transaction.isManual()) {
         results.before(sql);
-      }
-      if (!shared) {
         dialect.beforeStatement(sql);
       }
     }
@@ -87,6 +88,9 @@ final class StatementObserver {
 
   void succeeded(SqlEffects sql, @Nullable Object result, @Nullable Statement statement)
       throws SQLException {
+    if (sql.callsProcedure()) {
+      transaction.procedureReturned(sql);
+    }
     if (sql.mayWrite()) {
       transaction.writeSucceeded();
     }
@@ -100,6 +104,13 @@ final class StatementObserver {
   void failed(SqlEffects sql) {
     if (enabled) {
       Quietly.attempt("drop the driver's caches", () -> dialect.afterStatement(sql));
+    }
+  }
+
+  /** Runs when the transaction's state has caught up with a call. */
+  void settled(SqlEffects sql) {
+    if (!transaction.isPending() || sql.commitsImplicitly()) {
+      catalog.endDefining();
     }
   }
 }

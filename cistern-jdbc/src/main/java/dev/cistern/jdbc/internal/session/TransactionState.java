@@ -2,6 +2,8 @@ package dev.cistern.jdbc.internal.session;
 
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
+import dev.cistern.jdbc.internal.sql.SqlHint;
+import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
@@ -44,6 +46,11 @@ public final class TransactionState {
 
   /** Whether the server has yet to say what became of it after {@link #failure}. */
   private boolean inDoubt;
+
+  /** Whether the dialect has marked it, to tell it from one that began after a rollback. */
+  private boolean marked;
+
+  private boolean mayHaveCommittedPart;
 
   TransactionState(Connection connection, Dialect dialect) {
     this.connection = connection;
@@ -96,7 +103,8 @@ public final class TransactionState {
   /** Finds out whether it has survived an error, before more work hides that. */
   void settleDoubt() throws SQLException {
     if (inDoubt) {
-      boolean survived = dialect.survivedError();
+      boolean survived = marked ? dialect.isMarked() : dialect.survivedError();
+      marked = false;
       inDoubt = false;
       if (!survived) {
         abort();
@@ -104,12 +112,41 @@ public final class TransactionState {
     }
   }
 
+  /** Runs before a batch or a procedure, which may go on after an error that nobody is told of. */
+  void beforeSeveralSteps(boolean batch, SqlEffects sql) throws SQLException {
+    if (sql.has(SqlHint.ROUTINE_COMMITS) && dialect.syntax() == SqlSyntax.MYSQL) {
+      mayHaveCommittedPart |= holdsWrite;
+      marked = false;
+    } else if (holdsWrite && !marked && (batch || sql.has(SqlHint.ROUTINE_CATCHES))) {
+      marked = dialect.mark(batch);
+    }
+  }
+
+  void procedureReturned(SqlEffects sql) throws SQLException {
+    if (holdsWrite && !sql.has(SqlHint.ROUTINE_COMMITS)) {
+      inDoubt |= marked && sql.has(SqlHint.ROUTINE_CATCHES);
+      if (!dialect.holdsWrites()) {
+        abort();
+      }
+    }
+  }
+
+  /** Notes a rollback to a savepoint or its release, which may take the mark with it. */
+  public void savepointUsed() throws SQLException {
+    settleDoubt();
+    marked = false;
+  }
+
+  boolean mayHaveCommittedPart() {
+    return mayHaveCommittedPart;
+  }
+
   boolean isInDoubt() {
     return inDoubt;
   }
 
   boolean mayHaveFailed() {
-    return failure != null || lostWrite || unseen;
+    return failure != null || lostWrite || unseen || inDoubt;
   }
 
   @Nullable SQLException failure() {
@@ -229,6 +266,8 @@ public final class TransactionState {
     lostWrite = false;
     failure = null;
     inDoubt = false;
+    marked = false;
+    mayHaveCommittedPart = false;
   }
 
   void ended() throws SQLException {
@@ -242,6 +281,7 @@ public final class TransactionState {
 
   /** Catches up after SQL that may have begun or ended a transaction, or set auto-commit. */
   void catchUp(SqlEffects sql) throws SQLException {
+    marked &= sql.callsProcedure();
     boolean ends = sql.commits() || sql.commitsImplicitly() || sql.rollsBack();
     boolean autoCommit = dialect.autoCommits();
     boolean open =

@@ -15,6 +15,10 @@ public record Definition(Trigger trigger, String name, @Nullable String body) {
     /** Its name, with or without a call: a view, or a function that is written like a column. */
     NAME,
     WRITE,
+    /** A write to the table of this name. */
+    TABLE_WRITE,
+    /** It is declared immutable and reads a setting, so plans keep that setting's value. */
+    PLANNING,
     /** DDL. */
     DEFINITION,
     ANY_SQL,

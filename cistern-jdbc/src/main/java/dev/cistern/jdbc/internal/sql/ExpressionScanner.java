@@ -12,9 +12,8 @@ import java.util.Arrays;
  * Reads the rest of a statement for what can hide in expressions: session functions, assignments to
  * variables, SELECT INTO, and writes nested in a query.
  *
- * <p>A function that is not built in may write, and is noted for {@link Routines} to judge. Each
- * open parenthesis has one byte of flags. Nothing recurses, so no depth of nesting overflows the
- * stack.
+ * <p>A function that is not built in is noted for {@link Routines} to judge. Each open parenthesis
+ * has one byte of flags. Nothing recurses, so no depth of nesting overflows the stack.
  */
 final class ExpressionScanner {
   /** SELECT was seen at this level, so FROM here is a clause and not part of a function. */
@@ -275,7 +274,7 @@ final class ExpressionScanner {
     if (ours && BuiltInFunctions.writes(name)) {
       found.add(Effect.WRITE);
     } else if (!ours || !BuiltInFunctions.isBuiltIn(syntax, name)) {
-      found.add(Effect.WRITE);
+      found.add(Effect.CALL);
       tokens.mentions.addUnknownCall(name);
     }
   }

@@ -32,6 +32,7 @@ final class Lexer {
   private final SqlSyntax syntax;
   private final boolean backslashEscapes;
   private int at;
+  private int tokenStart;
   private boolean inExecutableComment;
   private boolean afterEscapeString;
   private boolean cutShort;
@@ -59,8 +60,18 @@ final class Lexer {
     return doubtful;
   }
 
+  /** Returns where the last token began. */
+  int start() {
+    return tokenStart;
+  }
+
+  int end() {
+    return Math.min(at, sql.length());
+  }
+
   String next() {
     skipBlanks();
+    tokenStart = at;
     // PostgreSQL joins adjacent literals, and the first one's E prefix covers them all.
     boolean continuesEscapeString = afterEscapeString;
     afterEscapeString = false;

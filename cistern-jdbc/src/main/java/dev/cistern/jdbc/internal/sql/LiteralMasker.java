@@ -10,10 +10,11 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Takes the literals of some SQL out of a server's message about it. */
+/** Takes the literals out of SQL, or out of a server's message about it. */
 public final class LiteralMasker {
   private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_]+");
   private static final Pattern UNBROKEN = Pattern.compile("[^\\s'\"`]+");
+  private static final Set<String> SECRET_FOLLOWS = Set.of("identified");
   private static final int SHORTEST_FRAGMENT = 4;
 
   private LiteralMasker() {}
@@ -57,5 +58,38 @@ public final class LiteralMasker {
 
   private static Stream<String> words(String text) {
     return WORD.matcher(text.toLowerCase(Locale.ROOT)).results().map(MatchResult::group);
+  }
+
+  /**
+   * Returns SQL with a question mark for each literal, and without comments. It stops where the
+   * server might see a literal that the lexer does not.
+   */
+  static String maskSql(String sql, SqlSyntax syntax) {
+    Lexer lexer = new Lexer(sql, syntax, syntax == SqlSyntax.MYSQL);
+    boolean quotesStrings =
+        syntax == SqlSyntax.MYSQL || syntax == SqlSyntax.SQLITE || syntax == SqlSyntax.GENERIC;
+    StringBuilder masked = new StringBuilder();
+    String previous = Lexer.END;
+    int end = 0;
+    for (String token = lexer.next();
+        !token.equals(Lexer.END);
+        previous = token, token = lexer.next()) {
+      int start = lexer.start();
+      masked.append(start > end && end > 0 ? " " : "");
+      boolean inNumber = previous.equals("0") && start == end && Lexer.isName(token);
+      end = lexer.end();
+      if (lexer.sawEscapedQuote()
+          || SECRET_FOLLOWS.contains(previous)
+          || (syntax == SqlSyntax.GENERIC && token.matches("\\$|n?q"))) {
+        return masked + "...";
+      } else if (token.startsWith("'")
+          || token.equals("0")
+          || (quotesStrings && sql.charAt(start) == '"')) {
+        masked.append('?');
+      } else if (!inNumber) {
+        masked.append(sql, start, end);
+      }
+    }
+    return masked + (lexer.isCutShort() ? " ..." : "");
   }
 }

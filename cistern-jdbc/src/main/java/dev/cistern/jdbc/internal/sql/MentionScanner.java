@@ -118,6 +118,7 @@ final class MentionScanner {
   }
 
   Mentions result() {
+    addIf(sets, SqlHint.SETS);
     addIf(sets && !readsTable && unknownCalls.isEmpty(), SqlHint.ONLY_SETS);
     return new Mentions(
         sorted(names), sorted(unknownCalls), hints | (sets ? hintsIfItSets : 0), everything);

@@ -20,6 +20,7 @@ final class RoutineScanner {
   private static final Set<String> HAVE_SET_CLAUSE =
       Lexer.words("insert update replace signal resignal alter");
 
+  private static final Set<String> COMMITS = Lexer.words("commit start truncate drop");
   private static final Set<String> ENDS_WITH_TRANSACTION =
       Lexer.words("local constraints transaction");
   private static final Pattern DEFINING_TEXT =
@@ -83,7 +84,13 @@ final class RoutineScanner {
     for (; tokens.hasMore(); tokens.take()) {
       String token = tokens.current();
       boolean first = MentionScanner.BEFORE_STATEMENT.contains(tokens.previous());
-      if (WRITES.contains(token) && !tokens.next().equals("(")) {
+      if (first && COMMITS.contains(token)) {
+        found.add(Effect.WRITE).add(SqlHint.ROUTINE_COMMITS);
+      } else if (token.equals("handler") && !first) {
+        found.add(SqlHint.ROUTINE_CATCHES);
+      } else if (WRITES.contains(token)
+          && !tokens.next().equals("(")
+          && !tokens.previous().equals("for")) {
         found.add(Effect.WRITE);
       } else if (token.equals("execute") || token.equals("prepare")) {
         found.add(SessionChange.OPAQUE);
@@ -118,8 +125,12 @@ final class RoutineScanner {
         }
       }
       case "listen", "unlisten" -> found.add(SessionChange.LISTEN);
-      case "load" -> found.add(SessionChange.PERMANENT);
-      case "do", "discard", "deallocate" -> found.add(SessionChange.OPAQUE);
+      case "load", "do" -> {
+        if (tokens.next().startsWith("'") || tokens.next().equals("language")) {
+          found.add(firstWord.equals("load") ? SessionChange.PERMANENT : SessionChange.OPAQUE);
+        }
+      }
+      case "discard", "deallocate" -> found.add(SessionChange.OPAQUE);
       default -> {}
     }
   }

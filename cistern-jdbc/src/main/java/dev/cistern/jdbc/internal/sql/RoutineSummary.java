@@ -1,6 +1,7 @@
 package dev.cistern.jdbc.internal.sql;
 
 import java.util.EnumSet;
+import java.util.Locale;
 import java.util.Set;
 
 /**
@@ -9,6 +10,7 @@ import java.util.Set;
  */
 public final class RoutineSummary {
   // A risk is these bits, and those of the hints that pass from a routine to its caller.
+  static final int WRITES = 1 << 27;
   static final int CHANGES = 1 << 28;
   static final int MAY_CHANGE = 1 << 29;
   static final int PERMANENT = 1 << 30;
@@ -18,7 +20,14 @@ public final class RoutineSummary {
       SqlHint.DEFINES.bit()
           | SqlHint.READS_ID.bit()
           | SqlHint.CHANGES_PARSING.bit()
-          | SqlHint.CHANGES_NAMES.bit();
+          | SqlHint.CHANGES_NAMES.bit()
+          | SqlHint.SETS.bit()
+          | SqlHint.ROUTINE_COMMITS.bit()
+          | SqlHint.ROUTINE_CATCHES.bit();
+
+  /** That of code which cannot be read. */
+  static final int UNKNOWN = MAY_CHANGE | WRITES | SqlHint.ROUTINE_COMMITS.bit();
+
   private static final Set<SessionChange> MEANT_TO_LAST =
       EnumSet.of(
           SessionChange.SETTING, SessionChange.ROLE, SessionChange.VARIABLE, SessionChange.LISTEN);
@@ -27,6 +36,10 @@ public final class RoutineSummary {
   final String name;
   final Mentions mentions;
   final boolean writes;
+
+  /** Whether a call of its name may mean a built-in function. */
+  final boolean ambiguous;
+
   final int risk;
 
   public RoutineSummary(Definition definition, SqlSyntax syntax) {
@@ -35,12 +48,17 @@ public final class RoutineSummary {
     trigger = definition.trigger();
     name = definition.name();
     mentions = effects.mentions;
-    writes = effects.mayWrite();
-    risk = (mentions.hints & INHERITED_HINTS) | riskOf(effects);
+    // A view that is hidden from the user is most likely just a query.
+    writes = effects.mayWrite() && (body != null || trigger != Definition.Trigger.NAME);
+    ambiguous = BuiltInFunctions.isBuiltIn(syntax, name.toLowerCase(Locale.ROOT));
+    risk = (mentions.hints & INHERITED_HINTS) | riskOf(effects) | (writes ? WRITES : 0);
   }
 
   private static int riskOf(SqlEffects effects) {
-    int risk = effects.mentions.everything ? MAY_CHANGE : 0;
+    int risk = effects.mentions.everything ? UNKNOWN : 0;
+    if (effects.has(SessionChange.OPAQUE) || effects.has(SqlHint.DEFINES)) {
+      risk |= SqlHint.ROUTINE_COMMITS.bit();
+    }
     for (SessionChange change : effects.changes()) {
       // A routine may well drop its temporary table, or release its lock, before it returns.
       boolean lasts =

@@ -4,36 +4,32 @@ import static dev.cistern.jdbc.internal.sql.RoutineSummary.ANY_CHANGE;
 import static dev.cistern.jdbc.internal.sql.RoutineSummary.CHANGES;
 import static dev.cistern.jdbc.internal.sql.RoutineSummary.MAY_CHANGE;
 import static dev.cistern.jdbc.internal.sql.RoutineSummary.PERMANENT;
+import static dev.cistern.jdbc.internal.sql.RoutineSummary.UNKNOWN;
+import static dev.cistern.jdbc.internal.sql.RoutineSummary.WRITES;
 
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Deque;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.LongStream;
 
 /**
  * What a database's routines, views and triggers may do to a session, closed over the calls between
  * them. Overloads and schemas are not told apart. Immutable.
  */
 public final class Routines {
-  // What runs unnamed has a key that no SQL name hashes to.
-  private static final long ON_WRITE = Mentions.word(" write");
-  private static final long ON_DEFINITION = Mentions.word(" definition");
-  private static final long ON_ANY_SQL = Mentions.word(" any");
-  private static final long ON_LOGIN = Mentions.word(" login");
-
   /** For a catalogue that is hidden or has not been read: all SQL may change the session. */
   public static final Routines UNREAD =
-      new Routines(Map.of(ON_ANY_SQL, MAY_CHANGE, ON_LOGIN, MAY_CHANGE), Set.of(), "", MAY_CHANGE);
+      new Routines(
+          Map.of(CallGraph.ANY_SQL, MAY_CHANGE, CallGraph.LOGIN, MAY_CHANGE),
+          Set.of(),
+          "",
+          UNKNOWN);
 
   /** For a database whose catalogue is not understood: only a call may change the session. */
-  public static final Routines ABSENT = new Routines(Map.of(), Set.of(), "", MAY_CHANGE);
+  public static final Routines ABSENT = new Routines(Map.of(), Set.of(), "", UNKNOWN);
+
+  /** Where a change to the session is of no concern: a call may only write. */
+  public static final Routines IGNORED =
+      new Routines(Map.of(), Set.of(), "", UNKNOWN & ~MAY_CHANGE);
 
   /** Holds no zero. */
   private final Map<Long, Integer> risks;
@@ -42,11 +38,14 @@ public final class Routines {
   private final String cost;
   private final int riskOfUnknown;
 
+  private final boolean harmless;
+
   private Routines(Map<Long, Integer> risks, Set<Long> known, String cost, int riskOfUnknown) {
     this.risks = risks;
     this.known = known;
     this.cost = cost;
     this.riskOfUnknown = riskOfUnknown;
+    this.harmless = risks.isEmpty();
   }
 
   /**
@@ -55,105 +54,48 @@ public final class Routines {
    * @param complete false if a body may call a routine that the catalogue hides
    */
   public static Routines of(List<RoutineSummary> all, boolean complete) {
-    Set<Long> known = new HashSet<>();
-    all.forEach(routine -> known.addAll(keys(routine)));
-    Map<Long, List<RoutineSummary>> callers = new HashMap<>();
-    for (RoutineSummary routine : all) {
-      LongStream.concat(
-              Arrays.stream(routine.mentions.names),
-              routine.writes ? LongStream.of(ON_WRITE) : LongStream.empty())
-          .filter(known::contains)
-          .forEach(
-              callee -> callers.computeIfAbsent(callee, key -> new ArrayList<>()).add(routine));
-    }
-    Closure closure = new Closure(callers);
-    for (RoutineSummary routine : all) {
-      boolean callsHidden =
-          !complete && !Arrays.stream(routine.mentions.unknownCalls).allMatch(known::contains);
-      closure.spread(routine, routine.risk | (callsHidden ? MAY_CHANGE : 0));
-    }
-    return new Routines(closure.risks, known, closure.cost(), 0);
-  }
-
-  private static List<Long> keys(RoutineSummary routine) {
-    String name = routine.name.toLowerCase(Locale.ROOT);
-    return switch (routine.trigger) {
-      case CALL -> List.of(Mentions.call(name));
-      case NAME -> List.of(Mentions.call(name), Mentions.word(name));
-      case WRITE -> List.of(ON_WRITE);
-      case DEFINITION -> List.of(ON_DEFINITION);
-      case ANY_SQL -> List.of(ON_ANY_SQL);
-      case LOGIN -> List.of(ON_LOGIN);
-    };
-  }
-
-  /** Passes each risk on to the callers, until nothing changes. */
-  private static final class Closure {
-    private record Step(RoutineSummary routine, int risk) {}
-
-    final Map<Long, Integer> risks = new HashMap<>();
-    private final Map<Long, List<RoutineSummary>> callers;
-    private final Map<Long, String> culprits = new HashMap<>();
-
-    Closure(Map<Long, List<RoutineSummary>> callers) {
-      this.callers = callers;
-    }
-
-    void spread(RoutineSummary from, int risk) {
-      Deque<Step> steps = new ArrayDeque<>(List.of(new Step(from, risk)));
-      for (Step step = steps.poll(); step != null; step = steps.poll()) {
-        for (long key : keys(step.routine)) {
-          int before = risks.getOrDefault(key, 0);
-          int after =
-              before
-                  | (key == Mentions.call(step.routine.name.toLowerCase(Locale.ROOT))
-                      ? step.risk
-                      : uncertain(step.risk));
-          if (after != before) {
-            risks.put(key, after);
-            if ((after & ANY_CHANGE) != 0) {
-              culprits.putIfAbsent(key, step.routine.name);
-            }
-            callers
-                .getOrDefault(key, List.of())
-                .forEach(caller -> steps.add(new Step(caller, after)));
-          }
-        }
-      }
-    }
-
-    String cost() {
-      String culprit = culprits.getOrDefault(ON_ANY_SQL, culprits.get(ON_WRITE));
-      return culprit == null
-          ? ""
-          : "Every borrower who %s is followed by a reset, because %s may change the session."
-              .formatted(culprits.containsKey(ON_ANY_SQL) ? "runs SQL" : "writes", culprit);
-    }
-  }
-
-  /** Only a call shows that a routine runs: a name may be a column's, and a write fire nothing. */
-  private static int uncertain(int risk) {
-    return (risk & CHANGES) == 0 ? risk : (risk & ~CHANGES) | MAY_CHANGE;
+    CallGraph graph = new CallGraph(all, complete);
+    return new Routines(graph.risks, graph.known, graph.cost(), 0);
   }
 
   /** Returns the effects of SQL together with those of the code that it may run. */
   public SqlEffects judge(SqlEffects sql) {
-    int risk = sql.hasUnknownCalls() ? riskOfUnknown : 0;
-    if (!risks.isEmpty() && sql.has(SqlHint.EVALUATES)) {
-      risk |= riskOf(ON_ANY_SQL) | (sql.mayWrite() ? riskOf(ON_WRITE) : 0);
-      risk |= sql.has(SqlHint.DEFINES) ? riskOf(ON_DEFINITION) : 0;
+    int risk = (sql.hasUnknownCalls() ? riskOfUnknown : 0) | (harmless ? 0 : riskOf(sql));
+    return risk == 0 ? sql : with(sql, risk);
+  }
+
+  private int riskOf(SqlEffects sql) {
+    int risk = 0;
+    if (sql.has(SqlHint.EVALUATES)) {
+      boolean writes = sql.mayWrite();
       for (long name : sql.mentions.names) {
-        risk |= riskOf(name);
+        risk |= riskOf(name) | (writes ? riskOf(CallGraph.writeTo(name)) : 0);
       }
       if (sql.mentions.everything) {
-        risk |= uncertain(risks.values().stream().reduce(0, (a, b) -> a | b));
+        risk = CallGraph.uncertain(risks.values().stream().reduce(0, (a, b) -> a | b));
+      } else if (writes) {
+        risk |=
+            riskOf(CallGraph.ANY_WRITE)
+                | (sql.mentions.names.length == 0 ? riskOf(CallGraph.UNNAMED_WRITE) : 0);
+      }
+      risk |= riskOf(CallGraph.ANY_SQL);
+      if (sql.has(SqlHint.DEFINES)) {
+        // DDL mostly names a routine without running it.
+        risk = CallGraph.uncertain(risk | riskOf(CallGraph.DEFINITION));
       }
     }
-    if (risk == 0) {
-      return sql;
-    }
+    boolean sets = sql.has(SqlHint.SETS) || (risk & (SqlHint.SETS.bit() | MAY_CHANGE)) != 0;
+    return risk | (sets ? riskOf(CallGraph.PLANNING) : 0);
+  }
+
+  private static SqlEffects with(SqlEffects sql, int risk) {
     SqlEffects.Builder judged =
-        new SqlEffects.Builder().add(sql).add(sql.mentions.withHints(risk & ~ANY_CHANGE));
+        new SqlEffects.Builder()
+            .add(sql)
+            .add(sql.mentions.withHints(risk & ~(ANY_CHANGE | WRITES)));
+    if ((risk & WRITES) != 0) {
+      judged.add(SqlEffects.Effect.WRITE);
+    }
     if ((risk & CHANGES) != 0) {
       judged.add(SessionChange.ROUTINE);
     }
@@ -177,7 +119,7 @@ public final class Routines {
 
   /** Returns whether a login may change the session, which a reset would then lose. */
   public boolean mayChangeAtLogin() {
-    return (riskOf(ON_LOGIN) & ANY_CHANGE) != 0;
+    return (riskOf(CallGraph.LOGIN) & ANY_CHANGE) != 0;
   }
 
   /** Returns whether all SQL is judged as by the other. */

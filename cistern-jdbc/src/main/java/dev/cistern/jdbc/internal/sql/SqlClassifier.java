@@ -57,6 +57,6 @@ public final class SqlClassifier {
       effects = effects.merge(StatementScanner.read(other, syntax));
       wellFormed |= !other.isCutShort();
     }
-    return wellFormed && !usual.isDoubtful() ? effects : effects.merge(SqlEffects.OPAQUE);
+    return (wellFormed && !usual.isDoubtful() ? effects : effects.merge(SqlEffects.OPAQUE)).of(sql);
   }
 }

@@ -10,8 +10,9 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
-/** What some SQL may do. Immutable and small; it holds no literal, so it may be logged. */
+/** What some SQL may do. Immutable. What it tells holds no literal, and so may be logged. */
 public final class SqlEffects {
   /** What SQL does besides changing the session. */
   enum Effect {
@@ -23,6 +24,8 @@ public final class SqlEffects {
     SAVEPOINT,
     ASK_READ_ONLY,
     IN_PARTS,
+    /** Calls a function that is not built in. */
+    CALL,
     /** Calls a procedure, which may begin or end a transaction. */
     PROCEDURE,
     /** Holds a statement that is not a plain commit. */
@@ -39,6 +42,8 @@ public final class SqlEffects {
   /** Past this many names of one kind, the change counts as opaque. */
   static final int MAX_NAMES = 32;
 
+  private static final int LONGEST_SHOWN = 2000;
+
   /** The effects of a plain query. */
   public static final SqlEffects READ = work().build();
 
@@ -54,7 +59,12 @@ public final class SqlEffects {
   private final boolean clean;
   final Mentions mentions;
 
-  private SqlEffects(int effects, Map<SessionChange, Set<String>> changes, Mentions mentions) {
+  /** The start of the SQL; empty if this is not from one text. */
+  private final String source;
+
+  private SqlEffects(
+      int effects, Map<SessionChange, Set<String>> changes, Mentions mentions, String source) {
+    this.source = source;
     this.mentions = mentions;
     this.effects = effects;
     this.changes = changes;
@@ -63,6 +73,19 @@ public final class SqlEffects {
 
   private static Builder work() {
     return new Builder().add(Effect.WORK).add(Effect.MORE_THAN_COMMIT);
+  }
+
+  SqlEffects of(String sql) {
+    return new SqlEffects(
+        effects,
+        changes,
+        mentions,
+        sql.length() > LONGEST_SHOWN ? sql.substring(0, LONGEST_SHOWN) : sql);
+  }
+
+  /** Returns the start of the SQL without its literals; null if there is no text. */
+  public @Nullable String masked(SqlSyntax syntax) {
+    return source.isEmpty() ? null : LiteralMasker.maskSql(source, syntax);
   }
 
   /**
@@ -114,11 +137,19 @@ public final class SqlEffects {
   }
 
   /**
-   * Returns false only if the text shows that no data changes. Drawing a sequence's next value is
-   * no change.
+   * Returns whether data may change; routines count after {@link Routines#judge}. Drawing a
+   * sequence's next value is no change.
    */
   public boolean mayWrite() {
     return does(Effect.WRITE);
+  }
+
+  public boolean callsProcedure() {
+    return does(Effect.PROCEDURE);
+  }
+
+  boolean calls() {
+    return does(Effect.CALL);
   }
 
   public boolean begins() {
@@ -231,6 +262,7 @@ public final class SqlEffects {
     private final Map<SessionChange, Set<String>> changes = new EnumMap<>(SessionChange.class);
     private int effects;
     private Mentions mentions = Mentions.NONE;
+    private String source = "";
 
     @CanIgnoreReturnValue
     Builder add(Effect effect) {
@@ -270,6 +302,7 @@ public final class SqlEffects {
     Builder add(SqlEffects other) {
       effects |= other.effects;
       add(other.mentions);
+      source = source.isEmpty() ? other.source : source;
       other.changes.forEach(
           (change, names) -> {
             add(change);
@@ -288,12 +321,12 @@ public final class SqlEffects {
 
     SqlEffects build() {
       if (changes.isEmpty()) {
-        return new SqlEffects(effects, Map.of(), mentions);
+        return new SqlEffects(effects, Map.of(), mentions, source);
       }
       Map<SessionChange, Set<String>> frozen = new EnumMap<>(SessionChange.class);
       changes.forEach(
           (change, names) -> frozen.put(change, Collections.unmodifiableSet(new TreeSet<>(names))));
-      return new SqlEffects(effects, Collections.unmodifiableMap(frozen), mentions);
+      return new SqlEffects(effects, Collections.unmodifiableMap(frozen), mentions, source);
     }
   }
 }

@@ -14,6 +14,12 @@ public enum SqlHint {
   READS_DIAGNOSTICS,
   /** It has a literal, whose meaning may depend on a setting such as the time zone. */
   HAS_LITERAL,
+  /** It sets something, if only for the transaction. */
+  SETS,
+  /** It runs a routine that may commit. */
+  ROUTINE_COMMITS,
+  /** It runs a routine that may catch an error and go on. */
+  ROUTINE_CATCHES,
   /** It only sets something. */
   ONLY_SETS,
   /** It may change how later SQL is parsed, by a setting that the server does not report. */

@@ -23,7 +23,7 @@ final class StatementScanner {
   private static final Set<String> CREATE_MODIFIERS =
       Lexer.words("or replace local global temp temporary cached memory force private volatile");
 
-  private static final Set<String> DEFINING = Lexer.words("alter drop rename grant revoke");
+  private static final Set<String> DEFINING = Lexer.words("alter drop rename grant revoke comment");
 
   private final TokenStream tokens;
   private final SqlSyntax syntax;
@@ -49,7 +49,7 @@ final class StatementScanner {
         all.add(Effect.IN_PARTS);
       }
       SqlEffects effects = statements.statement();
-      wrote |= effects.mayWrite();
+      wrote |= effects.mayWrite() || effects.calls();
       more = tokens.nextStatement();
       if (more || !lexer.isCutShort()) {
         all.add(effects);

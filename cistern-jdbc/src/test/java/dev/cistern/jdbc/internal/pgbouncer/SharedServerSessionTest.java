@@ -160,4 +160,69 @@ class SharedServerSessionTest {
           .hasSize(1);
     }
   }
+
+  @Test
+  void aWriteOutsideATransactionDoesNotGetAnotherClientsId() throws Exception {
+    bouncer.direct.execute("CREATE SEQUENCE q");
+    CisternDataSource pool = pool(Pooler.TRANSACTION);
+    ask(pool(Pooler.TRANSACTION), "SELECT nextval('q')");
+    assertThatThrownBy(() -> ask(pool, "INSERT INTO t VALUES (currval('q')) RETURNING n"))
+        .hasFieldOrPropertyWithValue("SQLState", "55000");
+  }
+
+  @Test
+  void aRoutinesPlanIsNotPassedOnUnderAnotherTimeZone() throws Exception {
+    bouncer.direct.execute(
+        "CREATE FUNCTION new_year() RETURNS text LANGUAGE plpgsql AS $$ BEGIN RETURN extract(epoch FROM timestamptz '2026-01-01'); END $$");
+    CisternDataSource tokyo = pool(Pooler.TRANSACTION);
+    CisternDataSource utc = pool(Pooler.TRANSACTION);
+    utc.setConnectionInitSql("SET TIME ZONE 'UTC'");
+    for (int i = 0; i < 2; i++) {
+      assertThat(
+              tokyo.<String>inTransaction(
+                  c -> {
+                    execute(c, "SET LOCAL TIME ZONE 'Asia/Tokyo'");
+                    return Database.text(c, "SELECT new_year()");
+                  }))
+          .startsWith("1767193200");
+      assertThat(ask(utc, "SELECT new_year()")).startsWith("1767225600");
+    }
+  }
+
+  @Test
+  void whatATransactionDefinesAndRunsIsUndone() throws Exception {
+    bouncer.direct.execute("CREATE FUNCTION f() RETURNS text RETURN ''");
+    CisternDataSource pool = pool(Pooler.TRANSACTION);
+    String fresh = ask(pool, TENANT);
+    pool.inTransaction(
+        c -> {
+          execute(
+              c, "CREATE OR REPLACE FUNCTION f() RETURNS text LANGUAGE sql AS 'SELECT enter(1)'");
+          return Database.text(c, "SELECT f()");
+        });
+    assertThat(ask(pool, TENANT)).isEqualTo(fresh);
+    try (Connection connection = pool.getConnection()) {
+      execute(connection, "GRANT EXECUTE ON FUNCTION enter(int) TO PUBLIC");
+    }
+  }
+
+  @Test
+  void aTriggersLockDoesNotOutliveACommitThatFails() throws Exception {
+    CisternDataSource pool = pool(Pooler.TRANSACTION);
+    bouncer.direct.execute(
+        "CREATE FUNCTION a() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_advisory_lock(NEW.n) WHERE NEW.n = 1; RETURN NEW; END $$",
+        "CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION a()");
+    try (Connection loser = pool.getConnection();
+        Connection winner = bouncer.direct.connect()) {
+      int n = 1;
+      for (Connection connection : List.of(loser, winner)) {
+        connection.setTransactionIsolation(Connection.TRANSACTION_SERIALIZABLE);
+        connection.setAutoCommit(false);
+        execute(connection, "SELECT count(*) FROM t; INSERT INTO t VALUES (" + n++ + ")");
+      }
+      winner.commit();
+      assertThatThrownBy(loser::commit).hasFieldOrPropertyWithValue("SQLState", "40001");
+    }
+    assertThat(bouncer.leftovers()).isEmpty();
+  }
 }

@@ -32,6 +32,7 @@ class RoutinesTest {
           """
       POSTGRESQL |           | begin update t set a = 1; set local work_mem = 99; reset := true; return 'set a = 1'; end
       POSTGRESQL |           | select set_config('a.b', '1', true), case when a then load else listen end
+      POSTGRESQL |           | declare a int; load numeric; begin merge into t using u on true when matched then do nothing; end
       POSTGRESQL | ROUTINE   | begin if a then set role admin; end if; end
       POSTGRESQL | ROUTINE   | begin perform 1; exception when others then reset all; end
       POSTGRESQL | ROUTINE   | <<l>> loop perform pg_advisory_lock(1); end loop

@@ -352,4 +352,21 @@ class SqlClassifierTest {
     cache.put("AaBB", SqlEffects.READ);
     assertThat(cache.get("AaAa")).isNull();
   }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '^',
+      textBlock =
+          """
+      POSTGRESQL | SELECT "Name", $1, -1.5e3, E'a\\'b', $x$ c $x$ -- d | SELECT "Name", $?, -?, ?, ?
+      POSTGRESQL | SELECT 'a\\', 'secret' | SELECT ...
+      MYSQL | SELECT `a`, "secret", 0xBEEF, x'BEEF' # d | SELECT `a`, ?, ?, x?
+      GENERIC | SELECT q'[it's secret]' | SELECT ...
+      GENERIC | ALTER USER a IDENTIFIED BY secret | ALTER USER a IDENTIFIED ...
+      H2 | SELECT 'secret | SELECT ...
+      """)
+  void maskedSqlHasNoLiteral(SqlSyntax syntax, String sql, String masked) {
+    assertThat(classify(syntax, sql).masked(syntax)).isEqualTo(masked);
+  }
 }

@@ -1,0 +1,133 @@
+package dev.cistern.jdbc.internal.driver;
+
+import java.io.FilterInputStream;
+import java.io.FilterOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.ConnectException;
+import java.net.Socket;
+import java.net.SocketAddress;
+import java.net.SocketTimeoutException;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** A socket that shows whether a thread is stuck on it. TLS is layered over its streams. */
+final class WatchedSocket extends Socket {
+  /** Large writes go in pieces, so that a slow one shows its progress. */
+  private static final int PIECE = 1 << 16;
+
+  /** In milliseconds, for the connect and for the server's first byte; 0 for none. */
+  private final int answerLimit;
+
+  /** Counts the starts and ends of reads and writes, so it is odd during one. */
+  private final AtomicLong steps = new AtomicLong();
+
+  private boolean answered;
+
+  // Kept during the login only.
+  private volatile boolean timing;
+  private volatile long sentAt;
+  private volatile long heardAt;
+  private final List<Long> waits = new CopyOnWriteArrayList<>();
+
+  WatchedSocket(int answerLimit, boolean timing) {
+    this.timing = timing;
+    this.answerLimit = answerLimit;
+    this.answered = answerLimit == 0;
+  }
+
+  /** Returns a number that stays the same while one read or write lasts; 0 if there is none. */
+  long blockedIn() {
+    long now = steps.getOpaque();
+    return (now & 1) == 0 ? 0 : now;
+  }
+
+  /** Stops timing. The server's work lengthens some waits, and TLS sends a few bytes unasked. */
+  long roundTrip() {
+    timing = false;
+    return waits.stream().sorted().skip(waits.size() / 3).findFirst().orElse(0L);
+  }
+
+  boolean hasHeardWithin(long nanos) {
+    return heardAt != 0 && System.nanoTime() - heardAt < nanos;
+  }
+
+  private void heard() {
+    heardAt = System.nanoTime();
+    if (sentAt != 0 && waits.size() < 32) {
+      waits.add(heardAt - sentAt);
+      sentAt = 0;
+    }
+  }
+
+  private void step(boolean starts) {
+    steps.setOpaque(((steps.getOpaque() | 1) + (starts ? 2 : 1)));
+  }
+
+  @Override
+  public void connect(SocketAddress address, int timeout) throws IOException {
+    super.connect(address, limited(timeout));
+  }
+
+  private int limited(int timeout) {
+    return answered || (timeout != 0 && timeout < answerLimit) ? timeout : answerLimit;
+  }
+
+  @Override
+  public InputStream getInputStream() throws IOException {
+    return new FilterInputStream(super.getInputStream()) {
+      @Override
+      public int read() throws IOException {
+        byte[] one = new byte[1];
+        return read(one, 0, 1) < 0 ? -1 : one[0] & 0xFF;
+      }
+
+      @Override
+      public int read(byte[] bytes, int offset, int length) throws IOException {
+        step(true);
+        try {
+          if (!timing && answered) {
+            return in.read(bytes, offset, length);
+          }
+          int timeout = getSoTimeout();
+          setSoTimeout(limited(timeout));
+          int count;
+          try {
+            count = in.read(bytes, offset, length);
+          } catch (SocketTimeoutException e) {
+            // PostgreSQL's driver reads again after a timeout that it has not asked for.
+            throw answered ? e : new ConnectException("The host does not answer");
+          }
+          setSoTimeout(timeout);
+          answered = true;
+          heard();
+          return count;
+        } finally {
+          step(false);
+        }
+      }
+    };
+  }
+
+  @Override
+  public OutputStream getOutputStream() throws IOException {
+    return new FilterOutputStream(super.getOutputStream()) {
+      @Override
+      public void write(byte[] bytes, int offset, int length) throws IOException {
+        if (timing && sentAt == 0) {
+          sentAt = System.nanoTime();
+        }
+        try {
+          for (int done = 0; done < length; done += PIECE) {
+            step(true);
+            out.write(bytes, offset + done, Math.min(PIECE, length - done));
+          }
+        } finally {
+          step(false);
+        }
+      }
+    };
+  }
+}

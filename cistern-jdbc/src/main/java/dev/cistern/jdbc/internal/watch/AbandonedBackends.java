@@ -1,0 +1,164 @@
+package dev.cistern.jdbc.internal.watch;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.cistern.Deadline;
+import dev.cistern.internal.util.Backoff;
+import dev.cistern.jdbc.internal.dialect.Backend;
+import dev.cistern.jdbc.internal.session.Quietly;
+import dev.cistern.jdbc.internal.session.SessionOwner;
+import dev.cistern.jdbc.internal.session.SqlCall;
+import java.sql.SQLException;
+import java.sql.SQLTransientConnectionException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeoutException;
+import java.util.function.IntSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The backends of connections that were closed in mid-call. They go on using the server, so they
+ * count against twice the pool's size until they are gone.
+ *
+ * <p>Each is told to end, unless it is working on something that may commit: ending a commit that
+ * waits for a standby would show its rows before the standby has them.
+ */
+public final class AbandonedBackends {
+  private static final Backoff PAUSE = new Backoff(SECONDS.toNanos(1), SECONDS.toNanos(30), 0);
+
+  /** After this long a look or a login counts as stalled, and another may start beside it. */
+  private static final long STALLED = MILLISECONDS.toNanos(500);
+
+  private final SessionOwner owner;
+  private final ServerProbe probe;
+
+  /** Whether each may commit. */
+  private final Map<Backend, Boolean> backends = new ConcurrentHashMap<>();
+
+  // Guarded by this, under which nothing blocks.
+  private final List<Deadline> logins = new ArrayList<>();
+  private CompletableFuture<Boolean> look = CompletableFuture.completedFuture(true);
+  private long lookedAt;
+  private int looks;
+  private boolean scheduled;
+
+  public AbandonedBackends(SessionOwner owner, ServerProbe probe) {
+    this.owner = owner;
+    this.probe = probe;
+  }
+
+  public int count() {
+    return backends.size();
+  }
+
+  public synchronized void add(Backend backend, boolean mayCommit) {
+    backends.put(backend, mayCommit);
+    looks = 0;
+    schedule();
+  }
+
+  private synchronized void schedule() {
+    if (!scheduled && !backends.isEmpty() && !probe.isClosed()) {
+      scheduled = true;
+      owner.after(PAUSE.after(++looks)).onExpiry(this::lookInTurn);
+    }
+  }
+
+  private void lookInTurn() {
+    startLook().join();
+    synchronized (this) {
+      scheduled = false;
+      schedule();
+    }
+  }
+
+  /**
+   * Logs in, if the server has room for it.
+   *
+   * @param open counts the pool's open connections
+   */
+  public <T> T admit(IntSupplier open, SqlCall<T> login) throws SQLException {
+    Deadline turn = tryEnter(open);
+    if (turn == null) {
+      awaitLook();
+      turn = tryEnter(open);
+    }
+    if (turn == null) {
+      throw new SQLTransientConnectionException(
+          "The server still has %d backends of connections that were closed in mid-call, probably commits that wait for a lock or a standby. No more are opened until they end"
+              .formatted(count()),
+          "08004");
+    }
+    try {
+      return login.call();
+    } finally {
+      synchronized (this) {
+        logins.remove(turn);
+      }
+    }
+  }
+
+  private synchronized @Nullable Deadline tryEnter(IntSupplier open) {
+    // The open ones first: a backend is added here before it leaves them.
+    long used =
+        open.getAsInt() + logins.stream().filter(login -> !login.isExpired()).count() + count();
+    if (count() > 0 && used >= 2L * owner.settings().maximumPoolSize()) {
+      return null;
+    }
+    Deadline turn = owner.after(4 * STALLED);
+    logins.add(turn);
+    return turn;
+  }
+
+  private void awaitLook() {
+    try {
+      startLook().get(STALLED / 2, NANOSECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    } catch (ExecutionException | TimeoutException e) {
+      // The engine asks again shortly.
+    }
+  }
+
+  private synchronized CompletableFuture<Boolean> startLook() {
+    long now = owner.scheduler().nanoTime();
+    if (look.isDone() || now - lookedAt > STALLED) {
+      lookedAt = now;
+      look =
+          CompletableFuture.supplyAsync(
+              () -> Quietly.attempt("look for abandoned backends", this::prune), owner.scheduler());
+    }
+    return look;
+  }
+
+  private void prune() throws SQLException {
+    Map<Backend, Boolean> known = Map.copyOf(backends);
+    if (known.isEmpty() || probe.isClosed()) {
+      return;
+    }
+    probe.ask(
+        connection -> {
+          BackendQueries.find(connection, known.keySet())
+              .forEach(
+                  (backend, seen) -> {
+                    boolean working = seen.state() == Sighting.State.WORKING;
+                    if (seen.state() == Sighting.State.WAITING_FOR_CLIENT
+                        || (working && Boolean.FALSE.equals(known.get(backend)))) {
+                      Quietly.attempt(
+                          "end an abandoned backend",
+                          () -> BackendQueries.terminate(connection, backend));
+                    }
+                    if (!working) {
+                      backends.remove(backend);
+                    }
+                  });
+          return true;
+        });
+  }
+}

@@ -1,0 +1,162 @@
+package dev.cistern.jdbc.internal.watch;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.cistern.Registration;
+import dev.cistern.internal.util.Scheduler;
+import dev.cistern.jdbc.internal.dialect.Backend;
+import dev.cistern.jdbc.internal.session.Link;
+import dev.cistern.jdbc.internal.session.SqlErrors;
+import java.sql.SQLException;
+import java.sql.SQLTimeoutException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Ends calls whose link has died, and leaves those alone that the server is working on. While a
+ * call hears nothing, the server is asked about it: soon, and then now and again. Three bad answers
+ * in a row end the call, so a pause of the server that is shorter than 18 s ends nothing.
+ */
+public final class LinkMonitor {
+  private static final long TICK = SECONDS.toNanos(2);
+  private static final long FIRST_LOOK = SECONDS.toNanos(6);
+  private static final long AFTER_GOOD_LOOK = SECONDS.toNanos(12);
+  private static final long AFTER_BAD_LOOK = SECONDS.toNanos(6);
+  private static final int STRIKES = 3;
+
+  /** The server, as the monitor sees it. */
+  public interface Server {
+    /** Throws {@link SQLTimeoutException} if it says nothing. */
+    Map<Backend, Sighting> find(Collection<Backend> backends) throws SQLException;
+
+    /** Takes why it is unreachable, or null when it answers again. */
+    void setUnreachable(@Nullable SQLException silence);
+  }
+
+  /** One read or write that has not ended. */
+  private static final class Silence {
+    final long operation;
+    long lookAt;
+    int strikes;
+
+    Silence(long operation, long lookAt) {
+      this.operation = operation;
+      this.lookAt = lookAt;
+    }
+  }
+
+  private final Scheduler scheduler;
+  private final Supplier<List<? extends Link>> links;
+  private final Server server;
+  private volatile @Nullable Registration timer;
+  private volatile boolean closed;
+
+  // Only one tick runs at a time.
+  private Map<Link, Silence> silences = Map.of();
+  private @Nullable Backend unanswered;
+
+  public LinkMonitor(Scheduler scheduler, Supplier<List<? extends Link>> links, Server server) {
+    this.scheduler = scheduler;
+    this.links = links;
+    this.server = server;
+  }
+
+  public void start() {
+    if (!closed) {
+      timer = scheduler.schedule(TICK, this::tick);
+    }
+  }
+
+  public void close() {
+    closed = true;
+    Registration next = timer;
+    if (next != null) {
+      next.cancel();
+    }
+  }
+
+  private void tick() {
+    long now = scheduler.nanoTime();
+    Map<Link, Silence> silent = new HashMap<>();
+    for (Link link : links.get()) {
+      long operation = link.silentIn();
+      Silence known = silences.get(link);
+      if (operation != 0) {
+        silent.put(
+            link,
+            known != null && known.operation == operation
+                ? known
+                : new Silence(operation, now + FIRST_LOOK));
+      }
+    }
+    silences = silent;
+    if (unanswered != null
+        || silent.values().stream().anyMatch(silence -> now - silence.lookAt >= 0)) {
+      scheduler.execute(this::lookAndGoOn);
+    } else {
+      start();
+    }
+  }
+
+  private void lookAndGoOn() {
+    try {
+      look();
+    } finally {
+      start();
+    }
+  }
+
+  private void look() {
+    long now = scheduler.nanoTime();
+    List<Backend> backends = new ArrayList<>();
+    silences.keySet().forEach(link -> backends.add(requireNonNull(link.backend())));
+    if (backends.isEmpty()) {
+      backends.add(requireNonNull(unanswered));
+    }
+    Map<Backend, Sighting> seen = Map.of();
+    SQLException silence = null;
+    try {
+      seen = server.find(backends);
+    } catch (SQLTimeoutException e) {
+      silence = e;
+    } catch (SQLException | RuntimeException refusal) {
+      LoggerFactory.getLogger(LinkMonitor.class)
+          .debug("The server refused a look at its backends: {}", SqlErrors.kindOf(refusal));
+    }
+    if ((silence == null) != (unanswered == null)) {
+      server.setUnreachable(silence);
+    }
+    unanswered = silence == null ? null : backends.get(0);
+    for (Map.Entry<Link, Silence> call : silences.entrySet()) {
+      Sighting sighting =
+          silence == null ? seen.getOrDefault(call.getKey().backend(), Sighting.UNKNOWN) : null;
+      judge(call.getKey(), call.getValue(), sighting, now);
+    }
+  }
+
+  /** Null stands for a server that said nothing. */
+  private static void judge(Link link, Silence call, @Nullable Sighting sighting, long now) {
+    if (link.silentIn() != call.operation) {
+      return;
+    }
+    link.setBlockedBy(sighting == null ? null : sighting.blockedBy());
+    if (sighting != null
+        && (sighting.state() == Sighting.State.WORKING
+            || sighting.state() == Sighting.State.UNKNOWN)) {
+      call.strikes = 0;
+      call.lookAt = now + AFTER_GOOD_LOOK;
+    } else if (now - call.lookAt >= 0) {
+      call.lookAt = now + AFTER_BAD_LOOK;
+      if (++call.strikes == STRIKES) {
+        link.endSilentCall();
+      }
+    }
+  }
+}
