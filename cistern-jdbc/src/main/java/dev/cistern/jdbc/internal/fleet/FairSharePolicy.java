@@ -102,9 +102,9 @@ final class FairSharePolicy {
     }
   }
 
-  /** A pool that had too few a moment ago is likely to need again what it has. */
+  /** A pool that a tight fleet left too few a moment ago is likely to need again what it has. */
   void noteWaiters(int waiting, long now) {
-    debtPaidAt = now + Math.max(debt(now), waiting > 0 ? 2 * LOGIN_DEBT : 0);
+    debtPaidAt = now + Math.max(debt(now), waiting > 0 && isTight() ? 2 * LOGIN_DEBT : 0);
   }
 
   /** Returns after how long an idle connection is left to the others: never, unless tight. */
