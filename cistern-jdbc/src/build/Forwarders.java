@@ -66,11 +66,17 @@ final class Forwarders {
           new Type(
               "Connection",
               "ConnectionHandle",
-              new Rule("createStatement", "return track(new FORWARDING(this, callLight(BODY)));"),
+              new Rule(
+                  "createStatement",
+                  "syncMode(); return track(new FORWARDING(this, callLight(BODY)));"),
               new Rule(
                   "prepare.*",
-                  "var sql = SQL; return track(new FORWARDING(this, callIfTimed(BODY))).preparedFrom(sql);"),
+                  "var sql = SQL; syncMode(); return track(new FORWARDING(this, callIfTimed(BODY))).preparedFrom(sql);"),
               new Rule("create.*", READ),
+              // They do not depend on the transaction mode, and so leave a deferred one unsent.
+              new Rule(
+                  "(get|clear)Warnings|getMetaData|getCatalog|getHoldability|nativeSQL",
+                  "RETURN(callIfTimed(BODY));"),
               new Rule("setShardingKey.*", "replaceOnReturn(); " + STATE),
               new Rule(".*", STATE)),
           new Type("Statement", "StatementHandle", STATEMENT),
@@ -100,7 +106,7 @@ final class Forwarders {
               "DatabaseMetaData",
               "DependentHandle",
               new Rule("get(Driver|JDBC|Database).*|getURL", LOCAL),
-              new Rule("getConnection", "return (Connection) binding;"),
+              new Rule("getConnection", "return binding.connection();"),
               new Rule(".*:ResultSet", READ),
               new Rule(".*", STATE)),
           new Type("Blob", "DependentHandle", VALUE),

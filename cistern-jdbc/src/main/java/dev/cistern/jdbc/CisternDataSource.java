@@ -86,7 +86,7 @@ public class CisternDataSource extends DataSourceSettings
     super(properties);
     this.scheduler = scheduler;
     this.group = PoolAccess.newGroup(scheduler);
-    this.transactions = new TransactionRunner(() -> running().getConnection(), scheduler);
+    this.transactions = new TransactionRunner(() -> running().borrow(), scheduler);
   }
 
   /**

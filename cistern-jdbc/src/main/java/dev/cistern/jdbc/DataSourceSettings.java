@@ -259,7 +259,7 @@ public abstract class DataSourceSettings {
 
   /**
    * Sets the limit on one attempt to connect, log in and initialise. Default: 30 s, or a longer
-   * {@code connectionTimeout}; 0 is none. Live.
+   * {@link #setConnectionTimeout connectionTimeout}; 0 is none. Live.
    */
   public void setConnectTimeout(long connectTimeout) {
     draft.set(Property.CONNECT_TIMEOUT, connectTimeout);
@@ -475,6 +475,19 @@ public abstract class DataSourceSettings {
    */
   public void setSessionResetSql(@Nullable String sessionResetSql) {
     draft.set(Property.SESSION_RESET_SQL, sessionResetSql);
+  }
+
+  /** Returns the value of {@link #setEarlyRelease}. */
+  public boolean isEarlyRelease() {
+    return draft.get(Property.EARLY_RELEASE);
+  }
+
+  /**
+   * Sets whether an open connection gives its session back while no transaction, statement or
+   * result is open. Default: false.
+   */
+  public void setEarlyRelease(boolean earlyRelease) {
+    draft.set(Property.EARLY_RELEASE, earlyRelease);
   }
 
   /** Returns the value of {@link #setRequestBoundaries}. */

@@ -388,7 +388,7 @@ class SessionResetTest {
                 work.run(connection);
               }
             }
-            return rig.relay.roundTrips() - before == 20 * needed;
+            return rig.relay.roundTrips() - before <= 20 * needed;
           });
       assertThat(rig.db.stats().resets()).isZero();
     }

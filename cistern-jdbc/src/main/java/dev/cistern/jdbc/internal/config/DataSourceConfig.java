@@ -43,6 +43,7 @@ public record DataSourceConfig(
     @Nullable String connectionInitSql,
     @Nullable String connectionTestQuery,
     boolean allowPoolSuspension,
+    boolean earlyRelease,
     boolean requestBoundaries,
     SessionReset sessionReset,
     @Nullable String sessionResetSql,
@@ -85,6 +86,7 @@ public record DataSourceConfig(
         config.text(Property.CONNECTION_INIT_SQL),
         config.text(Property.CONNECTION_TEST_QUERY),
         config.get(Property.ALLOW_POOL_SUSPENSION),
+        config.get(Property.EARLY_RELEASE),
         config.get(Property.REQUEST_BOUNDARIES)
             || Boolean.getBoolean("com.zaxxer.hikari.enableRequestBoundaries"),
         config.get(Property.SESSION_RESET),

@@ -65,6 +65,7 @@ public record Property<T>(
   public static final Property<String> CONNECTION_INIT_SQL = text("connectionInitSql");
   public static final Property<String> CONNECTION_TEST_QUERY = text("connectionTestQuery");
   public static final Property<Boolean> ISOLATE_INTERNAL_QUERIES = flag("isolateInternalQueries");
+  public static final Property<Boolean> EARLY_RELEASE = flag("earlyRelease");
   public static final Property<Boolean> REQUEST_BOUNDARIES = flag("requestBoundaries");
   public static final Property<SessionReset> SESSION_RESET =
       fixed("sessionReset", SessionReset.class, SessionReset.AUTO);

@@ -22,6 +22,7 @@ import static dev.cistern.jdbc.internal.config.Property.STATEMENT_TIMEOUT;
 import static dev.cistern.jdbc.internal.config.Property.VALIDATION_TIMEOUT;
 
 import dev.cistern.jdbc.Pooler;
+import dev.cistern.jdbc.SessionReset;
 import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -48,6 +49,11 @@ final class StartupChecks {
     }
     rules.checkSource();
     rules.checkFleet();
+    if (config.get(Property.EARLY_RELEASE)
+        && config.get(Property.SESSION_RESET) == SessionReset.NEVER) {
+      throw config.invalid(
+          "earlyRelease is true but sessionReset is NEVER, so the pool cannot tell when a borrower needs its session. Remove one.");
+    }
     rules.settleSize();
     rules.settleLifetimes();
     rules.questionShortTimes();

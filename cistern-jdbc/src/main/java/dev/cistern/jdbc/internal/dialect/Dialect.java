@@ -164,6 +164,13 @@ public abstract class Dialect {
     return connection.getAutoCommit();
   }
 
+  /**
+   * Returns whether a session may idle in any mode, and its setters wait for the next statement.
+   */
+  public boolean defersSetters() {
+    return false;
+  }
+
   /** Returns whether the open transaction has failed, so that a commit would roll it back. */
   public boolean isTransactionFailed() throws SQLException {
     return false;

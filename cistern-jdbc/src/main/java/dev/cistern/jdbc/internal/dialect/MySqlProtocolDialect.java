@@ -123,6 +123,11 @@ abstract class MySqlProtocolDialect extends Dialect {
   }
 
   @Override
+  public final boolean defersSetters() {
+    return true;
+  }
+
+  @Override
   public final void record(Setup setup) throws SQLException {
     recordDriver();
     autoCommit = setup.autoCommit();

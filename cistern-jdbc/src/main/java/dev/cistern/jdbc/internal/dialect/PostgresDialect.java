@@ -44,7 +44,7 @@ final class PostgresDialect extends Dialect {
          AND current_setting('idle_session_timeout', true) <> '0'),
         current_setting('transaction_isolation'), current_schema(),
         format('SELECT pg_catalog.set_config(''search_path'', %L, false)', current_setting('search_path')),
-        pg_backend_pid(), extract(epoch FROM clock_timestamp())::text,
+        pg_backend_pid(), extract(epoch FROM clock_timestamp())::text, current_database(),
       """
           + Backend.POSTGRES_SERVER;
   private static final Map<String, Integer> LEVELS =
@@ -104,6 +104,7 @@ final class PostgresDialect extends Dialect {
           .ifPresent(level -> properties.put(ConnectionProperty.ISOLATION, level));
       Optional.ofNullable(row.getString(4))
           .ifPresent(schema -> properties.put(ConnectionProperty.SCHEMA, schema));
+      properties.put(ConnectionProperty.CATALOG, row.getString(8));
       searchPathSql = row.getString(5);
       direct = row.getString(6).equals(String.valueOf(driver.call("getBackendPID")));
       return new Facts(
@@ -111,7 +112,7 @@ final class PostgresDialect extends Dialect {
           Optional.ofNullable(row.getString(2)).map(Long::valueOf).map(Duration::ofMillis),
           properties,
           direct
-              ? new Backend(syntax(), row.getLong(6), row.getString(8), row.getString(7))
+              ? new Backend(syntax(), row.getLong(6), row.getString(9), row.getString(7))
               : null);
     }
   }
@@ -125,6 +126,11 @@ final class PostgresDialect extends Dialect {
   @Override
   public boolean seesTransactions() {
     return true;
+  }
+
+  @Override
+  public boolean defersSetters() {
+    return !shared; // There they cost nothing as it is.
   }
 
   @Override

@@ -8,6 +8,7 @@ import dev.cistern.Pool;
 import dev.cistern.PoolUnavailableException;
 import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.internal.monitor.PoolGroup;
+import dev.cistern.internal.util.LikelyCause;
 import dev.cistern.internal.util.Nanos;
 import dev.cistern.internal.util.Scheduler;
 import dev.cistern.internal.util.Stat;
@@ -19,6 +20,7 @@ import dev.cistern.jdbc.internal.driver.DriverConnector;
 import dev.cistern.jdbc.internal.fleet.FleetMember;
 import dev.cistern.jdbc.internal.fleet.PermitIssuer;
 import dev.cistern.jdbc.internal.handle.Handles;
+import dev.cistern.jdbc.internal.handle.ReleasingConnection;
 import dev.cistern.jdbc.internal.pgbouncer.PoolerSupport;
 import dev.cistern.jdbc.internal.session.LastResults;
 import dev.cistern.jdbc.internal.session.Link;
@@ -53,6 +55,10 @@ import org.jspecify.annotations.Nullable;
  * is, by turning on the engine's {@code failFast}. The data source then drops this pool.
  */
 public final class EndpointPool implements SessionOwner {
+  static final String LEAK_ADVICE =
+      "Close the connection with try-with-resources, or use inTransaction.";
+
+  private final @Nullable EarlyRelease earlyRelease;
   private final DriverConnector connector;
   private final Runnable onCommit;
   private final Consumer<EndpointPool> onFailedStart;
@@ -75,6 +81,7 @@ public final class EndpointPool implements SessionOwner {
   private volatile DataSourceConfig settings;
   private volatile Duration serverIdleLimit = DataSourceConfig.NO_LIMIT;
   private volatile boolean starting;
+  private volatile boolean closed;
   private volatile @Nullable SQLException startFailure;
 
   /**
@@ -98,6 +105,7 @@ public final class EndpointPool implements SessionOwner {
     this.catalog = new Catalog(subject(), scheduler);
     this.registry = new SessionRegistry(scheduler, this::stopped);
     this.group = group;
+    this.earlyRelease = settings.earlyRelease() ? new EarlyRelease(this, group.monitor()) : null;
     this.onCommit = onCommit;
     this.connector = new DriverConnector(settings.source());
     this.pooler = new PoolerSupport(settings, connector, scheduler);
@@ -116,7 +124,7 @@ public final class EndpointPool implements SessionOwner {
                 group,
                 "connection",
                 "maximumPoolSize",
-                "Close the connection with try-with-resources, or use inTransaction.")
+                LEAK_ADVICE)
             .name(settings.poolName());
     if (settings.budget() != null) {
       builder.budget(settings.budget());
@@ -264,8 +272,17 @@ public final class EndpointPool implements SessionOwner {
     apply();
   }
 
-  @SuppressWarnings("MustBeClosedChecker") // The handle owns the lease.
   public Connection getConnection() throws SQLException {
+    return earlyRelease == null ? borrow() : ReleasingConnection.open(earlyRelease);
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  /** Returns a connection that keeps its session until it is closed. */
+  @SuppressWarnings("MustBeClosedChecker") // The handle owns the lease.
+  public Connection borrow() throws SQLException {
     try {
       return Handles.lend(starting ? borrowAtStart() : engine.borrow());
     } catch (InterruptedException | PoolUnavailableException | DeadlineExceededException e) {
@@ -326,6 +343,7 @@ public final class EndpointPool implements SessionOwner {
                 ? "The deadline leaves too little time. "
                 : "The deadline expired while waiting for a connection. ")
             + wait.getMessage()
+            + advice(failure)
             + (fleet == null ? "" : fleet.explain()),
         failure);
   }
@@ -339,7 +357,8 @@ public final class EndpointPool implements SessionOwner {
     if (failure.reason() == PoolUnavailableException.Reason.CLOSED) {
       return new SQLNonTransientConnectionException(failure.getMessage(), "08003", failure);
     }
-    String message = failure.getMessage() + (fleet == null ? "" : fleet.explain());
+    String message =
+        failure.getMessage() + advice(failure) + (fleet == null ? "" : fleet.explain());
     if (failure.getCause() instanceof SQLException last) {
       SQLException timeout =
           new SQLTransientConnectionException(
@@ -348,6 +367,17 @@ public final class EndpointPool implements SessionOwner {
       return timeout;
     }
     return new SQLTransientConnectionException(message, failure);
+  }
+
+  /** Suggests earlyRelease if it would free most of the connections. */
+  private String advice(Exception failure) {
+    List<Session> sessions = registry.sessions();
+    long unused = sessions.stream().filter(Session::isIdleOutsideTransaction).count();
+    return earlyRelease == null
+            && PoolAccess.likelyCause(failure) == LikelyCause.HELD_UNUSED
+            && 2 * unused > sessions.size()
+        ? "\nThey have no transaction open, as with open-in-view. With earlyRelease=true others could use them meanwhile."
+        : "";
   }
 
   /** Returns whether the start has failed for good, so that the next borrower needs a new pool. */
@@ -396,6 +426,7 @@ public final class EndpointPool implements SessionOwner {
   }
 
   public void close(Duration grace) {
+    closed = true;
     failover.close();
     watch.close();
     if (fleet != null) {

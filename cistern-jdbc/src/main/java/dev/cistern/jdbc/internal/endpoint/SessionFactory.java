@@ -13,7 +13,6 @@ import dev.cistern.jdbc.internal.driver.DriverSocket;
 import dev.cistern.jdbc.internal.driver.SocketProperties;
 import dev.cistern.jdbc.internal.fleet.PermitIssuer;
 import dev.cistern.jdbc.internal.pgbouncer.PoolerErrors;
-import dev.cistern.jdbc.internal.pgbouncer.PoolerSupport;
 import dev.cistern.jdbc.internal.session.Quietly;
 import dev.cistern.jdbc.internal.session.Session;
 import dev.cistern.jdbc.internal.session.SessionInterceptor;
@@ -24,6 +23,7 @@ import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.sql.Statement;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -74,10 +74,11 @@ final class SessionFactory {
     Registration limit = deadline.onExpiry(() -> abort(socket, opened.get()));
     try {
       Map<String, String> defaults =
-          PoolerSupport.withDriverDefaults(
-              SocketProperties.of(connector, socket, settings.connectTimeout()),
-              settings,
-              connector);
+          new HashMap<>(SocketProperties.of(connector, socket, settings.connectTimeout()));
+      if (connector.driverClassName().startsWith("org.postgresql.")) {
+        // The driver then gives its application name with the login, and not in a SET of its own.
+        defaults.put("assumeMinServerVersion", "10");
+      }
       Connection connection = logIn(socket, defaults);
       opened.set(connection);
       socket.keepAlive();

@@ -84,12 +84,45 @@ abstract class ConnectionHandle extends SessionBinding implements CisternConnect
 
   @Override
   public void commit() throws SQLException {
-    run(CallKind.COMMIT, raw()::commit);
+    if (!isEmptyTransaction()) {
+      run(CallKind.COMMIT, raw()::commit);
+    }
+  }
+
+  private boolean isEmptyTransaction() throws SQLException {
+    return session.mode.defers() && !session.mode.autoCommit() && isOpen();
+  }
+
+  @Override
+  public boolean getAutoCommit() throws SQLException {
+    boolean wanted = session.mode.autoCommit();
+    return knowsMode() ? wanted : call(CallKind.STATE, raw()::getAutoCommit);
+  }
+
+  @Override
+  public boolean isReadOnly() throws SQLException {
+    boolean wanted = session.mode.readOnly();
+    return knowsMode() ? wanted : call(CallKind.STATE, raw()::isReadOnly);
+  }
+
+  @Override
+  public int getTransactionIsolation() throws SQLException {
+    int wanted = session.mode.isolation();
+    // SQL may have set another level for the open transaction.
+    return session.mode.defers() && isOpen()
+        ? wanted
+        : call(CallKind.STATE, raw()::getTransactionIsolation);
+  }
+
+  private boolean knowsMode() {
+    return session.mode.isKnown() && isOpen();
   }
 
   @Override
   public void rollback() throws SQLException {
-    restoring(CallKind.ROLLBACK, session.transaction::rollback);
+    if (!isEmptyTransaction()) {
+      restoring(CallKind.ROLLBACK, session.transaction::rollback);
+    }
     timeoutPending = false; // The borrower has given the transaction up.
   }
 
@@ -135,13 +168,24 @@ abstract class ConnectionHandle extends SessionBinding implements CisternConnect
       throw session.failures.cutOffEarlier();
     }
     // Turning it on commits, so the rules of a commit apply; but it must not be refused.
-    if (on && isOpen() && transaction.isOpen() && !raw().getAutoCommit()) {
+    if (on
+        && isOpen()
+        && transaction.isOpen()
+        && !(knowsMode() ? session.mode.autoCommit() : raw().getAutoCommit())) {
       unsent = transaction.isDoomed() && !transaction.isAborted() ? null : tryCommit();
       if (transaction.isDoomed()) {
         rollback();
       }
     }
-    restoring(CallKind.STATE, () -> transaction.setAutoCommit(on));
+    boolean unchanged = knowsMode() && on == session.mode.autoCommit();
+    if (!unchanged && !defer(on, session.mode.readOnly(), session.mode.isolation())) {
+      restoring(
+          CallKind.STATE,
+          () -> {
+            session.mode.goDirect();
+            transaction.setAutoCommit(on);
+          });
+    }
     if (unsent != null) {
       throw unsent;
     }
@@ -193,16 +237,30 @@ abstract class ConnectionHandle extends SessionBinding implements CisternConnect
 
   @Override
   public void setReadOnly(boolean readOnly) throws SQLException {
-    set(ConnectionProperty.READ_ONLY, readOnly, () -> raw().setReadOnly(readOnly));
+    if (!defer(session.mode.autoCommit(), readOnly, session.mode.isolation())) {
+      set(ConnectionProperty.READ_ONLY, readOnly, () -> raw().setReadOnly(readOnly));
+    }
   }
 
   final void refuseWrites() throws SQLException {
-    restoring(CallKind.STATE, session.cleaner::refuseWrites);
+    if (!defer(session.mode.autoCommit(), true, session.mode.isolation())) {
+      restoring(CallKind.STATE, session.cleaner::refuseWrites);
+    }
   }
 
   @Override
   public void setTransactionIsolation(int level) throws SQLException {
-    set(ConnectionProperty.ISOLATION, level, () -> raw().setTransactionIsolation(level));
+    if (!isStandardLevel(level)
+        || !defer(session.mode.autoCommit(), session.mode.readOnly(), level)) {
+      set(ConnectionProperty.ISOLATION, level, () -> raw().setTransactionIsolation(level));
+    }
+  }
+
+  static boolean isStandardLevel(int level) {
+    return level == TRANSACTION_READ_UNCOMMITTED
+        || level == TRANSACTION_READ_COMMITTED
+        || level == TRANSACTION_REPEATABLE_READ
+        || level == TRANSACTION_SERIALIZABLE;
   }
 
   @Override

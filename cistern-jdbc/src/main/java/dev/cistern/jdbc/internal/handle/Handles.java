@@ -66,7 +66,8 @@ public final class Handles {
 
   /** Returns the session behind a handle that is open; null for any other connection. */
   public static @Nullable Session sessionOf(Connection connection) {
-    return connection instanceof SessionBinding binding && binding.isOpen()
+    return ReleasingConnection.loanOf(connection) instanceof SessionBinding binding
+            && binding.isOpen()
         ? binding.session
         : null;
   }
@@ -89,6 +90,9 @@ public final class Handles {
     boolean attached = false;
     for (Kind<?> kind : KINDS) {
       if (kind.type.isInstance(value)) {
+        if (binding.outer != null && !Wrapper.class.isAssignableFrom(kind.type)) {
+          binding.outer.pin(); // A large object, array or stream may be used at any time.
+        }
         if (type.isAssignableFrom(kind.type)) {
           return type.cast(kind.wrap(binding, value));
         }

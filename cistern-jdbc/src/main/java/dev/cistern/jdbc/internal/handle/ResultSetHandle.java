@@ -67,6 +67,9 @@ abstract class ResultSetHandle extends CloseableHandle implements ResultSet {
         binding.forget(this);
       }
       binding.release(this::closeInDriver);
+      if (statement == null) {
+        binding.childClosed();
+      }
     }
   }
 

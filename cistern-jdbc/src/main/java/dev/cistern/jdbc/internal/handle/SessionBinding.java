@@ -12,6 +12,7 @@ import dev.cistern.jdbc.internal.session.Session;
 import dev.cistern.jdbc.internal.session.SqlCall;
 import dev.cistern.jdbc.internal.session.SqlErrors;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.sql.Statement;
@@ -45,6 +46,9 @@ abstract class SessionBinding {
    */
   boolean timeoutPending;
 
+  /** What the borrower holds in place of this, with {@code earlyRelease}. */
+  @Nullable ReleasingConnection outer;
+
   SessionBinding(Lease<Session> lease, Session session) {
     this.lease = lease;
     this.session = session;
@@ -57,6 +61,44 @@ abstract class SessionBinding {
 
   final boolean isLost() {
     return lost;
+  }
+
+  /** Returns the connection as the borrower knows it. */
+  final Connection connection() {
+    return outer == null ? (Connection) this : outer.proxy;
+  }
+
+  final Lease<Session> lease() {
+    return lease;
+  }
+
+  final boolean hasOpenChildren() {
+    return newest != null;
+  }
+
+  /** Records the transaction mode in place of a setter, and returns whether that was possible. */
+  final boolean defer(boolean autoCommit, boolean readOnly, int isolation) throws SQLException {
+    // An open statement can reach the driver without any call that would send the difference.
+    if (!session.mode.isKnown() || newest != null || !session.gate.enter(generation)) {
+      return false;
+    }
+    used = true;
+    try {
+      boolean defers = session.mode.defers();
+      if (defers) {
+        session.mode.want(autoCommit, readOnly, isolation);
+      }
+      return defers;
+    } finally {
+      session.gate.leave();
+    }
+  }
+
+  /** Sends what {@link #defer} has recorded. */
+  final void syncMode() throws SQLException {
+    if (session.mode.differs()) {
+      run(CallKind.STATE, () -> {});
+    }
   }
 
   final void checkOpen() throws SQLException {
@@ -268,6 +310,13 @@ abstract class SessionBinding {
       top = top.older();
     }
     newest = top;
+  }
+
+  /** Runs when a statement or result has been closed, in the driver too. */
+  final void childClosed() {
+    if (outer != null) {
+      outer.releaseIfIdle();
+    }
   }
 
   /** Unlinks those that were closed out of order, at a cost that later pushes pay off. */

@@ -145,7 +145,7 @@ abstract class StatementHandle extends CloseableHandle implements Statement {
   @Override
   public Connection getConnection() throws SQLException {
     binding.checkOpen();
-    return (Connection) binding;
+    return binding.connection();
   }
 
   @Override
@@ -162,6 +162,7 @@ abstract class StatementHandle extends CloseableHandle implements Statement {
       }
     } finally {
       binding.forget(this);
+      binding.childClosed();
     }
   }
 

@@ -10,9 +10,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
@@ -54,19 +52,6 @@ public final class PoolerSupport {
       found.checkSettings(settings, connector);
     }
     return found;
-  }
-
-  /** Returns these driver properties, with those that the declared pooler calls for. */
-  public static Map<String, String> withDriverDefaults(
-      Map<String, String> defaults, DataSourceConfig settings, DriverConnector connector) {
-    if (settings.pooler() == Pooler.NONE
-        || !connector.driverClassName().startsWith("org.postgresql.")) {
-      return defaults;
-    }
-    Map<String, String> all = new HashMap<>(defaults);
-    // The driver then gives its application name with the login, and not in a session-wide SET.
-    all.put("assumeMinServerVersion", "10");
-    return all;
   }
 
   /** Returns the part that the pooler takes in a new connection, which is in auto-commit mode. */

@@ -215,10 +215,10 @@ public final class CallExecutor {
   private <R extends @Nullable Object> R observed(
       CallKind kind, SqlEffects sql, @Nullable Statement statement, SqlCall<R> body)
       throws SQLException {
+    observer.before(kind, sql);
     if (!kind.isWork) {
       return body.call();
     }
-    observer.before(kind, sql);
     try {
       R result = body.call();
       observer.succeeded(sql, result, statement);

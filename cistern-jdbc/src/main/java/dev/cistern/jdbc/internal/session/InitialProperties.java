@@ -71,6 +71,11 @@ final class InitialProperties {
     readOnlyPinned = changed.contains(ConnectionProperty.READ_ONLY);
   }
 
+  /** Returns null also for a property that the driver cannot read. */
+  @Nullable Object value(ConnectionProperty property) {
+    return values.get(property);
+  }
+
   boolean hasChanges() {
     return !changed.isEmpty();
   }

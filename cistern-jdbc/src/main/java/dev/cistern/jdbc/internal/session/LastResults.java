@@ -4,6 +4,7 @@ import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlHint;
 import java.sql.SQLException;
+import java.sql.SQLNonTransientException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +29,11 @@ public final class LastResults {
   private boolean ownDiagnostics;
   private boolean mayHaveDrawn;
 
+  // What the borrower has left in a session that it gave back early, and whether it knows this one.
+  private boolean leftId;
+  private boolean leftDiagnostics;
+  private boolean identified;
+
   LastResults(Dialect dialect, Readers readers) {
     this.dialect = dialect;
     this.readers = readers;
@@ -41,6 +47,13 @@ public final class LastResults {
     if (sql.has(SqlHint.READS_DIAGNOSTICS) && !readers.diagnostics) {
       readers.diagnostics = true;
     }
+    if ((readsId && leftId)
+        || (leftDiagnostics && !ownDiagnostics && sql.has(SqlHint.READS_DIAGNOSTICS))) {
+      throw new SQLNonTransientException(
+          "This SQL reads the last id or warnings of a statement whose session earlyRelease has given back. Run both in one transaction, or use getGeneratedKeys. From now on the pool keeps such sessions.",
+          "55000");
+    }
+    identified |= sql.has(SqlHint.READS_IDENTITY);
     if (foreignId && readers.ids && (readsId || mayDraw(sql)) && dialect.canForgetIds()) {
       if (!ownId) {
         dialect.forgetIds();
@@ -86,6 +99,24 @@ public final class LastResults {
     mayHaveDrawn = false;
     ownId = false;
     ownDiagnostics = false;
+    leftId = false;
+    leftDiagnostics = false;
+    identified = false;
+  }
+
+  public boolean mayHaveId() {
+    return mayHaveDrawn || leftId;
+  }
+
+  /** Notes that this loan goes on from one in another session, whose results are out of reach. */
+  public void continueFrom(boolean hadId) {
+    leftId = hadId;
+    leftDiagnostics = true;
+  }
+
+  /** Returns whether this borrower may yet read something that only this session has. */
+  boolean isWanted() {
+    return identified || (readers.ids && mayHaveDrawn) || (readers.diagnostics && ownDiagnostics);
   }
 
   /** Returns whether only a reset keeps the next borrower from reading an id. */

@@ -3,6 +3,7 @@ package dev.cistern.jdbc.internal.session;
 import dev.cistern.internal.monitor.CallSites;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
 import org.slf4j.Logger;
@@ -22,6 +23,11 @@ public final class ResetLog {
 
   public long count() {
     return count.sum();
+  }
+
+  /** Finding a call site costs as much as a query, so after the first thousand it is sampled. */
+  boolean wantsSite() {
+    return count.sum() < MAX_SITES || ThreadLocalRandom.current().nextInt(64) == 0;
   }
 
   void counted() {

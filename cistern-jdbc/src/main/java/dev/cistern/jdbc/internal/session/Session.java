@@ -39,12 +39,14 @@ public final class Session implements Inspectable {
   public final Dialect dialect;
   public final SessionHealth health;
   public final TransactionState transaction;
+  public final TransactionMode mode;
   public final WatchdogTimer timer;
   public final SessionCleaner cleaner;
   public final FailureClassifier failures;
   public final CallExecutor executor;
   public final SessionInterceptor interceptor;
   public final LoanCleanUp loans;
+  public final LastResults results;
   public final CallInspector inspector;
 
   /** How long the server lets it idle. */
@@ -70,14 +72,23 @@ public final class Session implements Inspectable {
     Dialect.Facts facts = setup.facts;
     health = new SessionHealth(connection, dialect, owner.scheduler(), facts.writable());
     idleLimit = facts.idleLimit().orElse(DataSourceConfig.NO_LIMIT);
-    LastResults results = new LastResults(dialect, owner.resultReaders());
+    results = new LastResults(dialect, owner.resultReaders());
     transaction = new TransactionState(connection, dialect);
     timer = new WatchdogTimer(health, dialect, owner);
     InitialProperties initial =
         new InitialProperties(dialect, settings, shared ? Map.of() : facts.properties());
+    mode = new TransactionMode(connection, transaction, initial, dialect.defersSetters());
     cleaner =
         new SessionCleaner(
-            dialect, owner, health, transaction, timer, setup.policy, setup.resetter, initial);
+            dialect,
+            owner,
+            health,
+            transaction,
+            mode,
+            timer,
+            setup.policy,
+            setup.resetter,
+            initial);
     failures = new FailureClassifier(dialect, owner, health, transaction, cleaner, interceptor);
     StatementObserver observer =
         new StatementObserver(
@@ -86,6 +97,7 @@ public final class Session implements Inspectable {
             results,
             cleaner,
             transaction,
+            mode,
             interceptor,
             settings.sessionReset() != SessionReset.NEVER);
     executor =
@@ -105,6 +117,16 @@ public final class Session implements Inspectable {
   /** Returns why its dialect cannot reset it; null if it can. */
   public @Nullable String resetObstacle() {
     return setup.resetter.obstacle();
+  }
+
+  /** Returns whether the borrower could tell this session from a fresh one. */
+  public boolean holdsState() throws SQLException {
+    return transaction.isOpen()
+        || cleaner.needsReset()
+        || results.isWanted()
+        || setup.catalog.mayHaveMissedAChange()
+        || health.isUnfit()
+        || health.expectsCancel();
   }
 
   public boolean hasCatalog() {
@@ -168,7 +190,7 @@ public final class Session implements Inspectable {
     try (Statement statement = connection.createStatement()) {
       statement.execute(query);
     }
-    if (!settings.autoCommit()) {
+    if (!connection.getAutoCommit()) {
       connection.rollback();
     }
     return true;
@@ -179,6 +201,10 @@ public final class Session implements Inspectable {
       return transaction.isCommitting() ? "committing" : "running a query";
     }
     return transaction.isPending() ? "idle in transaction" : "idle";
+  }
+
+  public boolean isIdleOutsideTransaction() {
+    return !gate.isBusy() && !transaction.isPending();
   }
 
   /** Returns whether nobody can reach the connection except through a handle. */

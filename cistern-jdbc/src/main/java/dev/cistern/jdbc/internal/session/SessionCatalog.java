@@ -9,6 +9,7 @@ import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.sql.Routines;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlHint;
+import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -29,6 +30,9 @@ final class SessionCatalog {
 
   private boolean ranInLoan;
 
+  /** Whether the database may have triggers that the pool cannot see. */
+  private final boolean blind;
+
   /** SQL that calls something which the catalogue did not have. */
   private @Nullable SqlEffects unsettled;
 
@@ -36,6 +40,7 @@ final class SessionCatalog {
   SessionCatalog(Dialect dialect, Catalog catalog, boolean enabled) throws SQLException {
     this.catalog = catalog;
     this.connection = dialect.connection();
+    this.blind = dialect.syntax() == SqlSyntax.GENERIC;
     this.reader = enabled ? CatalogReader.of(connection, dialect.syntax()) : null;
     this.withoutCatalog = enabled ? Routines.ABSENT : Routines.IGNORED;
     if (reader != null) {
@@ -128,6 +133,11 @@ final class SessionCatalog {
   /** Returns whether the catalogue is being read, page by page. */
   boolean isIncomplete() {
     return reader != null && !catalog.isRead() && !catalog.isHidden();
+  }
+
+  /** Returns whether SQL of this loan may have changed the session without being judged so. */
+  boolean mayHaveMissedAChange() {
+    return reader == null ? blind : unsettled != null || isStale();
   }
 
   boolean hasRunSql() {

@@ -22,6 +22,7 @@ public final class SessionCleaner {
   private final SessionOwner owner;
   private final SessionHealth health;
   private final TransactionState transaction;
+  private final TransactionMode mode;
   private final WatchdogTimer timer;
   private final InitialProperties initial;
   private final SessionReset policy;
@@ -41,6 +42,7 @@ public final class SessionCleaner {
       SessionOwner owner,
       SessionHealth health,
       TransactionState transaction,
+      TransactionMode mode,
       WatchdogTimer timer,
       SessionReset policy,
       SessionResetter resetter,
@@ -50,21 +52,30 @@ public final class SessionCleaner {
     this.owner = owner;
     this.health = health;
     this.transaction = transaction;
+    this.mode = mode;
     this.timer = timer;
     this.initial = initial;
     this.policy = policy;
     this.resetter = resetter;
   }
 
+  /** Ends a loan, and returns whether there is anything to undo. */
   boolean hasWork() throws SQLException {
-    return present || transaction.isManual() == initial.autoCommit || transaction.isOpen();
+    return mode.loanEnded()
+        || present
+        || transaction.isManual() == initial.autoCommit
+        || transaction.isOpen();
   }
 
   /** Notes SQL that changes the session or controls the transaction, before it is sent. */
   void noted(SqlEffects effects) {
     present = true;
+    mode.goDirect();
     sql = sql.merge(effects);
-    if (site == null && effects.hasDefiniteChange() && policy != SessionReset.NEVER) {
+    if (site == null
+        && policy != SessionReset.NEVER
+        && effects.hasDefiniteChange()
+        && owner.resets().wantsSite()) {
       site = CallSites.caller().map(String::valueOf).orElse("an unknown place");
     }
   }
@@ -90,6 +101,7 @@ public final class SessionCleaner {
       // In a transaction, some drivers commit for a setter and others refuse it.
       transaction.dropIfDoomed();
     }
+    mode.goDirect();
     boolean wasPresent = present;
     // Noted first, since a setter that fails may have done half its work.
     present = true;
@@ -122,7 +134,7 @@ public final class SessionCleaner {
   }
 
   void refusedWrite() {
-    if (initial.isReadOnly() || sql.asksReadOnly()) {
+    if (initial.isReadOnly() || mode.readOnly() || sql.asksReadOnly()) {
       return;
     }
     if (transaction.isManual() || !sql.isClean()) {
@@ -172,6 +184,7 @@ public final class SessionCleaner {
   void remove() throws SQLException {
     boolean reset = needsReset() && resetter.exists();
     report(reset);
+    mode.beforeRestore();
     if (!(reset && resetter.isBuiltIn() && dialect.resetEndsTransaction())) {
       if (mayBeInTransaction()) {
         dialect.rollback();
@@ -195,6 +208,7 @@ public final class SessionCleaner {
     }
     setAutoCommit(initial.autoCommit);
     transaction.cleared(initial.autoCommit);
+    mode.restored();
     sql = SqlEffects.READ;
     site = null;
     statementState = false;

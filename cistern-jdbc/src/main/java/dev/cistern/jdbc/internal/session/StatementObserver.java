@@ -14,6 +14,7 @@ final class StatementObserver {
   private final LastResults results;
   private final SessionCleaner cleaner;
   private final TransactionState transaction;
+  private final TransactionMode mode;
   private final SessionInterceptor interceptor;
   private final boolean enabled;
   private final boolean shared;
@@ -24,6 +25,7 @@ final class StatementObserver {
       LastResults results,
       SessionCleaner cleaner,
       TransactionState transaction,
+      TransactionMode mode,
       SessionInterceptor interceptor,
       boolean enabled) {
     this.dialect = dialect;
@@ -31,6 +33,7 @@ final class StatementObserver {
     this.results = results;
     this.cleaner = cleaner;
     this.transaction = transaction;
+    this.mode = mode;
     this.interceptor = interceptor;
     this.enabled = enabled;
     this.shared = interceptor.sharesServerSession();
@@ -71,8 +74,12 @@ final class StatementObserver {
     return sql;
   }
 
-  /** Runs just before a call that works on the server, under its deadline. */
+  /** Runs just before a call, under its deadline. */
   void before(CallKind kind, SqlEffects sql) throws SQLException {
+    mode.sync();
+    if (!kind.isWork) {
+      return;
+    }
     dialect.follow();
     if (kind == CallKind.BATCH || sql.callsProcedure()) {
       transaction.beforeSeveralSteps(kind == CallKind.BATCH, sql);

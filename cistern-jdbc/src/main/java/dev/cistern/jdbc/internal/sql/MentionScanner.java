@@ -65,6 +65,7 @@ final class MentionScanner {
       case "set", "reset" -> sets |= BEFORE_STATEMENT.contains(previous);
       case "set_config" -> sets = true;
       case "from", "into", "update" -> readsTable = true;
+      case "pg_backend_pid", "connection_id", "session_id" -> addIf(called, SqlHint.READS_IDENTITY);
       case "nextval", "setval" -> add(SqlHint.DRAWS_ID);
       case "@@identity", "@@last_insert_id" -> add(SqlHint.READS_ID);
       case "value" -> {

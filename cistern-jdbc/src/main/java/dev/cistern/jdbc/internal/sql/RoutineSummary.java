@@ -19,6 +19,7 @@ public final class RoutineSummary {
   private static final int INHERITED_HINTS =
       SqlHint.DEFINES.bit()
           | SqlHint.READS_ID.bit()
+          | SqlHint.READS_IDENTITY.bit()
           | SqlHint.CHANGES_PARSING.bit()
           | SqlHint.CHANGES_NAMES.bit()
           | SqlHint.SETS.bit()

@@ -12,6 +12,8 @@ public enum SqlHint {
   READS_ID,
   /** It reads the warnings or row counts of an earlier statement. */
   READS_DIAGNOSTICS,
+  /** It reads the session's own id. */
+  READS_IDENTITY,
   /** It has a literal, whose meaning may depend on a setting such as the time zone. */
   HAS_LITERAL,
   /** It sets something, if only for the transaction. */
