@@ -318,4 +318,21 @@ class LendingTest extends FakeClockTest {
     assertThat(ids).hasSize(4);
     assertThat(ids.get(0)).isEqualTo(ids.get(1)).isNotEqualTo(ids.get(2));
   }
+
+  @Test
+  void behindBriefHoldsAWaiterIsOvertakenForTenMillisecondsAtMost() throws Exception {
+    Pool<Thing> pool = start(builder().maxSize(1).borrowTraces(BorrowTraces.ALWAYS));
+    for (int i = 0; i < 30; i++) {
+      Lease<Thing> brief = hold(pool);
+      clock.advance(Duration.ofNanos(100_000));
+      brief.close();
+    }
+    Lease<Thing> lease = hold(pool);
+    var waiter = borrowLater(pool);
+    advanceMillis(10);
+    lease.close();
+
+    assertThat(pool.tryBorrow()).isEmpty();
+    assertThat(resultOf(waiter).get().id).isOne();
+  }
 }

@@ -4,6 +4,8 @@ import com.sun.management.OperatingSystemMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.util.Arrays;
+import java.util.Map;
+import java.util.stream.Collectors;
 
 /** Processor time. */
 final class Cpu {
@@ -14,11 +16,12 @@ final class Cpu {
     return ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getProcessCpuTime();
   }
 
-  /** Returns what the living Java threads have used, which is counted more finely. */
-  static long nanosOfThreads() {
+  /** Returns what each other living Java thread has used, by id, which is counted more finely. */
+  static Map<Long, Long> nanosOfOtherThreads() {
     ThreadMXBean threads = ManagementFactory.getThreadMXBean();
     return Arrays.stream(threads.getAllThreadIds())
-        .map(id -> Math.max(0, threads.getThreadCpuTime(id)))
-        .sum();
+        .filter(id -> id != Thread.currentThread().getId())
+        .boxed()
+        .collect(Collectors.toMap(id -> id, threads::getThreadCpuTime));
   }
 }

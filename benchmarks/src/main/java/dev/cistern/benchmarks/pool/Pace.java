@@ -1,7 +1,7 @@
 package dev.cistern.benchmarks.pool;
 
-import java.lang.management.ManagementFactory;
 import java.sql.SQLException;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import javax.sql.DataSource;
@@ -44,7 +44,7 @@ public class Pace {
       for (int round = 0; round < 100; round++) {
         // New pools, because one would soon sample its traces, and leave their code cold. They stay
         // in use for a while, so that upkeep runs as often as it does in one pool in some minutes.
-        pool = DataSources.open(contender, url, 10);
+        pool = DataSources.open(contender, url, 2);
         others.own((AutoCloseable) pool);
         others.own(pool.getConnection());
         borrowRepeatedly(300);
@@ -64,14 +64,14 @@ public class Pace {
   @Benchmark
   public void serve(Results results) throws SQLException {
     int depth = FRAMES - new Throwable().getStackTrace().length;
-    long others = othersCpu();
+    Map<Long, Long> before = Cpu.nanosOfOtherThreads();
     long start = System.nanoTime();
     long inside = 0;
     for (int i = 1; i <= BORROWS; i++) {
       inside += borrowFrom(depth);
       LockSupport.parkNanos(start + i * INTERVAL - System.nanoTime());
     }
-    results.percentOfCore = 100.0 * (inside + othersCpu() - others) / (System.nanoTime() - start);
+    results.percentOfCore = 100.0 * (inside + othersCpuSince(before)) / (System.nanoTime() - start);
   }
 
   private long borrowFrom(int depth) throws SQLException {
@@ -83,8 +83,11 @@ public class Pace {
     return System.nanoTime() - start;
   }
 
-  private static long othersCpu() {
-    return Cpu.nanosOfThreads() - ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
+  /** Thread by thread, or one that has ended would count as negative. */
+  private static long othersCpuSince(Map<Long, Long> before) {
+    return Cpu.nanosOfOtherThreads().entrySet().stream()
+        .mapToLong(now -> Math.max(0, now.getValue() - before.getOrDefault(now.getKey(), 0L)))
+        .sum();
   }
 
   /** What one run measured. */

@@ -21,15 +21,16 @@ import org.jspecify.annotations.Nullable;
  * pool afresh and keeps no counts of its own, so no order of events can leave it out of step.
  *
  * <p>Running threads may take a slot ahead of the queue, which keeps throughput high when holds are
- * shorter than a context switch. Once the oldest waiter has waited a millisecond, slots are handed
- * to it directly, which bounds every wait. An asynchronous waiter always gets them directly, and so
- * does everyone under fair shares.
+ * shorter than a context switch. Once the oldest waiter has waited a millisecond, or ten while
+ * holds are shorter than one, slots are handed to it directly, which bounds every wait. An
+ * asynchronous waiter always gets them directly, and so does everyone under fair shares.
  *
  * <p>A look at the whole pool is skipped in one state, so that a long queue costs the same in a
  * pool of any size: see {@link #isExhausted}.
  */
 final class Dispatcher<T> {
   private static final long HAND_OFF_AFTER = Nanos.MILLI;
+  private static final long BRIEF_HAND_OFF_AFTER = 10 * Nanos.MILLI;
 
   /** The most creates, and the most validations, that start together. Each needs a thread. */
   private static final int MOST_AT_ONCE = 32;
@@ -139,7 +140,17 @@ final class Dispatcher<T> {
   }
 
   private boolean isOwedHandOff(Waiter<?> head, long now) {
-    return head.isAsync() || state.config().fairShares() || head.waited(now) >= HAND_OFF_AFTER;
+    long waited = head.waited(now);
+    return head.isAsync()
+        || state.config().fairShares()
+        || waited >= BRIEF_HAND_OFF_AFTER
+        || (waited >= HAND_OFF_AFTER && !mayWaitBehindBriefHolds(head, now));
+  }
+
+  /** A slot stands idle while its receiver wakes, which is a large part of a brief hold. */
+  private boolean mayWaitBehindBriefHolds(Waiter<?> head, long now) {
+    long hold = state.admission.meanHold();
+    return hold > 0 && hold < HAND_OFF_AFTER && head.patience(now) > 10 * BRIEF_HAND_OFF_AFTER;
   }
 
   private void serve(long now) {

@@ -32,7 +32,7 @@ record Queueing<T>(
   /** Starts the waiter's clock, on its own thread. */
   void beginWait(Waiter<T> waiter, long maxWait) {
     long limit = maxWait == Acquirer.DEFAULT_WAIT ? state.config().maxWait() : maxWait;
-    long whole = Deadline.current().map(WHOLE::<Long>call).orElse(Nanos.FOREVER);
+    long whole = Deadline.current().map(Queueing::wholeOf).orElse(Nanos.FOREVER);
     waiter.beginWait(limit, untilDeadline(), whole, state.now());
   }
 
@@ -99,6 +99,14 @@ record Queueing<T>(
           "The deadline leaves too little time. " + failure.getMessage(), failure);
     }
     return waiter.ranOutOfDeadline() ? deadlineExceeded(failure) : failure;
+  }
+
+  private static long wholeOf(Deadline deadline) {
+    try {
+      return (long) WHOLE.handle().invokeExact(deadline);
+    } catch (Throwable e) {
+      throw Hidden.unchecked(e);
+    }
   }
 
   private Reason reasonOf(Waiter<T> waiter) {

@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
  * one core, so deep stacks are captured less often than shallow ones.
  */
 public final class TraceSampler {
-  // One part in 400 leaves room, within 0.5% of a core, for the borrows themselves and for upkeep.
-  private static final long SHARE = 400;
+  // One part in 600 leaves room, within 0.5% of a core, for the borrows themselves and for upkeep.
+  private static final long SHARE = 600;
   // How far capturing may run ahead of its allowance: 20 ms of work, some thousand stacks.
   private static final long BURST = 20 * Nanos.MILLI * SHARE;
   // A capture that took longer was interrupted by class loading, the collector or the scheduler.

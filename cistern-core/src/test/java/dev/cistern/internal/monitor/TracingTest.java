@@ -56,14 +56,14 @@ class TracingTest {
 
   @Test
   void anOrdinaryPaceIsTracedInFull() {
-    assertThat(traced(BorrowTraces.SAMPLED, 250, 20)).isEqualTo(5000);
+    assertThat(traced(BorrowTraces.SAMPLED, 160, 20)).isEqualTo(3200);
     assertThat(traced(BorrowTraces.NEVER, 300, 1)).isZero();
   }
 
   @Test
   void aHotLoopSpendsUnderHalfAPercentOfACore() {
     traced(BorrowTraces.SAMPLED, 10_000, 1);
-    assertThat(traced(BorrowTraces.SAMPLED, 10_000, 10)).isBetween(2000, 3000);
+    assertThat(traced(BorrowTraces.SAMPLED, 10_000, 10)).isBetween(1500, 2000);
     assertThat(traced(BorrowTraces.ALWAYS, 2000, 1)).isEqualTo(2000);
   }
 
