@@ -1,5 +1,7 @@
 package dev.cistern.jdbc.internal.session;
 
+import org.jspecify.annotations.Nullable;
+
 import dev.cistern.internal.monitor.CallSites;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -25,9 +27,17 @@ public final class ResetLog {
     return count.sum();
   }
 
-  /** Finding a call site costs as much as a query, so after the first thousand it is sampled. */
-  boolean wantsSite() {
-    return count.sum() < MAX_SITES || ThreadLocalRandom.current().nextInt(64) == 0;
+  /**
+   * Returns the place in the code that is changing a session, if it is to be logged. Finding it
+   * costs as much as a query, so after the first thousand resets it is sampled.
+   */
+  @Nullable String findSite() {
+    if (count.sum() >= MAX_SITES && ThreadLocalRandom.current().nextInt(64) != 0) {
+      return null;
+    }
+    String site = CallSites.caller().map(String::valueOf).orElse("an unknown place");
+    // A migration tool counts on nothing that it leaves, and its user could not change that.
+    return sites.contains(site) || CallSites.isMigrating() ? null : site;
   }
 
   void counted() {
@@ -35,11 +45,7 @@ public final class ResetLog {
   }
 
   void discarded(String subject, String site, String changes) {
-    // A migration tool counts on nothing that it leaves, and its user could not change that.
-    if (sites.size() < MAX_SITES
-        && !sites.contains(site)
-        && !CallSites.isMigrating()
-        && sites.add(site)) {
+    if (sites.size() < MAX_SITES && sites.add(site)) {
       LOG.warn(
           "{} discarded on return what was done to a session at {}: {}. To give every borrower that state, use connectionInitSql; to let it pass from one to the next, sessionReset=NEVER.",
           subject,

@@ -75,8 +75,8 @@ public final class SessionCleaner {
     if (site == null
         && policy != SessionReset.NEVER
         && effects.hasDefiniteChange()
-        && owner.resets().wantsSite()) {
-      site = CallSites.caller().map(String::valueOf).orElse("an unknown place");
+        ) {
+      site = owner.resets().findSite();
     }
   }
 
