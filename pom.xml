@@ -32,6 +32,7 @@
     <module>cistern-cli</module>
     <module>cistern-bom</module>
     <module>benchmarks</module>
+    <module>benchmarks/service</module>
     <module>examples</module>
     <module>examples/frameworks</module>
     <module>examples/orders</module>
