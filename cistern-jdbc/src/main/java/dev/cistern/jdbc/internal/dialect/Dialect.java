@@ -264,6 +264,11 @@ public abstract class Dialect {
   /** Makes the session forget the warnings and row counts of its last statement. */
   public void forgetDiagnostics() throws SQLException {}
 
+  /** Returns false if a query needs neither {@link #follow} nor {@link #beforeStatement}. */
+  public boolean hasWorkBefore(SqlEffects sql) {
+    return wrappedType != null;
+  }
+
   /** Drops what the driver or the server has cached, if this SQL would read it otherwise. */
   public void beforeStatement(SqlEffects sql) throws SQLException {}
 

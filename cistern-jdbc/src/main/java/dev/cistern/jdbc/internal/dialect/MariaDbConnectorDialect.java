@@ -1,5 +1,7 @@
 package dev.cistern.jdbc.internal.dialect;
 
+import dev.cistern.jdbc.internal.sql.SqlEffects;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.cistern.jdbc.internal.driver.DriverReflection;
@@ -45,6 +47,11 @@ final class MariaDbConnectorDialect extends MySqlProtocolDialect {
   @SuppressWarnings("ReferenceEquality")
   boolean hasChangedHost() throws SQLException {
     return DriverReflection.invoke(currentContext) != context.target();
+  }
+
+  @Override
+  public boolean hasWorkBefore(SqlEffects sql) {
+    return super.hasWorkBefore(sql) || resetCommand == null; // Then it may have several hosts.
   }
 
   @Override

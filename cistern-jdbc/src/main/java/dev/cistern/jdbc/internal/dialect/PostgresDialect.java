@@ -186,6 +186,11 @@ final class PostgresDialect extends Dialect {
   }
 
   @Override
+  public boolean hasWorkBefore(SqlEffects sql) {
+    return super.hasWorkBefore(sql) || caches.hasStalePlans(sql);
+  }
+
+  @Override
   public void beforeStatement(SqlEffects sql) throws SQLException {
     if (caches.hasStalePlans(sql) && !isTransactionFailed()) {
       execute("DISCARD PLANS");

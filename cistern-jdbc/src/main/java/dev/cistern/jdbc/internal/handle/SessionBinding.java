@@ -140,6 +140,36 @@ abstract class SessionBinding {
     }
   }
 
+  /** Runs a statement. A plain query takes a path that is short enough to be compiled inline. */
+  final <R extends @Nullable Object> R execute(SqlEffects sql, Statement statement, SqlCall<R> body) throws SQLException {
+    if (!session.gate.enter(generation)) {
+      throw ended();
+    }
+    used = true;
+    try {
+      Deadline deadline = session.timer.deadline();
+      return session.executor.admitsPlainly(sql, deadline != null, statement)
+          ? watched(deadline, CallKind.STATEMENT, statement, body)
+          : session.executor.run(CallKind.STATEMENT, sql, statement, body);
+    } finally {
+      session.gate.leave();
+      dropIfLost();
+    }
+  }
+
+  private <R extends @Nullable Object> R watched(@Nullable Deadline deadline, CallKind kind, @Nullable Statement statement, SqlCall<R> body) throws SQLException {
+    long token = session.executor.beginLight(kind, deadline, statement);
+    R result;
+    try {
+      result = body.call();
+    } catch (Throwable e) {
+      session.executor.endLight(token, kind, e);
+      throw e;
+    }
+    session.executor.endLight(token, kind, null);
+    return result;
+  }
+
   /** Like {@link #call}, for what has no result. */
   final void run(CallKind kind, Action<SQLException> action) throws SQLException {
     call(
@@ -168,16 +198,7 @@ abstract class SessionBinding {
     }
     used = true;
     try {
-      long token = session.executor.beginLight(kind, deadline, statement);
-      R result;
-      try {
-        result = body.call();
-      } catch (Throwable e) {
-        session.executor.endLight(token, kind, e);
-        throw e;
-      }
-      session.executor.endLight(token, kind, null);
-      return result;
+      return watched(deadline, kind, statement, body);
     } finally {
       session.gate.unmark();
       dropIfLost();

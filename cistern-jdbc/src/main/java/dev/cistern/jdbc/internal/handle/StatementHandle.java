@@ -63,8 +63,7 @@ abstract class StatementHandle extends CloseableHandle implements Statement {
     wrote = sql.mayWrite() || sql.hasUnknownCalls();
     buffered = false;
     bufferingKnown = false;
-    return binding.call(
-        CallKind.STATEMENT, sql, raw(), queryTimeoutSeconds == 0 ? body : timed(body));
+    return binding.execute(sql, raw(), queryTimeoutSeconds == 0 ? body : timed(body));
   }
 
   final <R> R executeBatch(SqlCall<R> body) throws SQLException {

@@ -89,7 +89,7 @@ public final class CallExecutor {
    *
    * @return the token for {@link #endLight}
    */
-  public long beginLight(CallKind kind, Deadline deadline, @Nullable Statement statement)
+  public long beginLight(CallKind kind, @Nullable Deadline deadline, @Nullable Statement statement)
       throws SQLException {
     return admit(kind, deadline, WatchdogTimer.traits(kind, false, false), statement);
   }
@@ -97,7 +97,7 @@ public final class CallExecutor {
   /** Ends such a call, and throws if it failed or its result does not stand. */
   public void endLight(long token, CallKind kind, @Nullable Throwable thrown) throws SQLException {
     CallWatchdog watch = timer.end(token);
-    if (watch != null || thrown != null) {
+    if (watch != null || thrown != null || health.isLost()) {
       settleLight(watch, kind, thrown);
     }
   }
@@ -112,6 +112,8 @@ public final class CallExecutor {
       throw failures.cutOff(kind, SqlEffects.READ, false, 0, failure);
     } else if (failure != null) {
       throw failures.failed(kind, false, running, failure);
+    } else if (kind.isWork && health.isLost()) {
+      throw failures.revoked(kind, false);
     }
   }
 
@@ -122,6 +124,23 @@ public final class CallExecutor {
     boolean stopped =
         failure == null ? !kind.isWork && health.isLost() : dialect.isLockTimeout(failure);
     return stands && !(stopped && watch.deadline.isExpired());
+  }
+
+  /**
+   * Takes note of a plain query that needs nothing done around it, and returns whether it is one.
+   * It is then run as a light call.
+   */
+  @SuppressWarnings("ReferenceEquality")
+  public boolean admitsPlainly(SqlEffects sql, boolean timed, Statement statement) throws SQLException {
+    if (!sql.isPlainQuery() || intercepted || (timed && limitsLockWait) || !transaction.isSound() || health.expectsCancel() || !observer.passes(sql)) {
+      return false;
+    }
+    if (sql != lastSql) {
+      lastSql = sql;
+    }
+    mayCommit = false;
+    before(false, statement);
+    return true;
   }
 
   @SuppressWarnings("ReferenceEquality")
@@ -154,34 +173,7 @@ public final class CallExecutor {
     if (transaction.mayHaveFailed() && kind.isWork) {
       checkTransaction(kind, sql);
     }
-    Deadline deadline = timer.deadline();
-    if (deadline != null || transaction.isDoomed() || intercepted || !isRoutine(kind, sql)) {
-      return runGuarded(kind, sql, deadline, statement, body);
-    }
-    boolean writes = sql.mayWrite();
-    before(writes, statement);
-    mayCommit = writes && !transaction.isManual();
-    R result;
-    try {
-      observer.before(kind, sql);
-      result = body.call();
-      observer.succeeded(sql, result, statement);
-    } catch (SQLException e) {
-      throw failures.failed(kind, writes && !transaction.isManual(), running, e);
-    } catch (RuntimeException | Error e) {
-      health.driverFailed(e);
-      throw e;
-    }
-    if (health.isLost()) {
-      throw failures.revoked(kind, writes && !transaction.isManual());
-    }
-    if (writes && !transaction.isManual()) {
-      owner.committed();
-    }
-    if (writes) {
-      observer.settled(sql);
-    }
-    return result;
+    return runGuarded(kind, sql, timer.deadline(), statement, body);
   }
 
   /** After an error: asks what became of the transaction, and refuses to commit a part of it. */
@@ -229,9 +221,6 @@ public final class CallExecutor {
     }
   }
 
-  private static boolean isRoutine(CallKind kind, SqlEffects sql) {
-    return (kind == CallKind.STATEMENT || kind == CallKind.BATCH) && !sql.movesTransaction();
-  }
 
   private void before(boolean writes, @Nullable Statement statement) {
     transaction.working(writes);

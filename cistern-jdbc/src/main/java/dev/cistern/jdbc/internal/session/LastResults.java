@@ -70,6 +70,15 @@ public final class LastResults {
     mayHaveDrawn |= mayDraw(sql);
   }
 
+  /** Takes the place of {@link #before} for a plain query, unless it returns false. */
+  boolean passes() {
+    if (foreignDiagnostics && readers.diagnostics) {
+      return false;
+    }
+    ownDiagnostics = true;
+    return true;
+  }
+
   private static boolean mayDraw(SqlEffects sql) {
     return sql.mayWrite() || sql.hasUnknownCalls() || sql.has(SqlHint.DRAWS_ID);
   }

@@ -74,6 +74,12 @@ final class StatementObserver {
     return sql;
   }
 
+  /** Returns whether a plain query needs none of the other methods. */
+  @SuppressWarnings("ReferenceEquality")
+  boolean passes(SqlEffects sql) {
+    return !mode.differs() && !dialect.hasWorkBefore(sql) && catalog.judge(sql) == sql && results.passes();
+  }
+
   /** Runs just before a call, under its deadline. */
   void before(CallKind kind, SqlEffects sql) throws SQLException {
     mode.sync();

@@ -145,6 +145,10 @@ public final class TransactionState {
     return inDoubt;
   }
 
+  boolean isSound() {
+    return !doomed && !mayHaveFailed();
+  }
+
   boolean mayHaveFailed() {
     return failure != null || lostWrite || unseen || inDoubt;
   }

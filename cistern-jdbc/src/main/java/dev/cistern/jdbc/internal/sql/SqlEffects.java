@@ -57,6 +57,7 @@ public final class SqlEffects {
   private final int effects;
   private final Map<SessionChange, Set<String>> changes;
   private final boolean clean;
+  private final boolean plainQuery;
   final Mentions mentions;
 
   /** The start of the SQL; empty if this is not from one text. */
@@ -69,6 +70,8 @@ public final class SqlEffects {
     this.effects = effects;
     this.changes = changes;
     this.clean = changes.isEmpty();
+    this.plainQuery = clean && effects == (Effect.WORK.bit() | Effect.MORE_THAN_COMMIT.bit()) && !mentions.everything
+        && (mentions.hints & ~(SqlHint.EVALUATES.bit() | SqlHint.HAS_LITERAL.bit())) == 0;
   }
 
   private static Builder work() {
@@ -94,6 +97,11 @@ public final class SqlEffects {
    */
   public boolean isClean() {
     return clean;
+  }
+
+  /** Returns whether it only reads, and calls nothing but what is built in. */
+  public boolean isPlainQuery() {
+    return plainQuery;
   }
 
   public Set<SessionChange> changes() {
