@@ -1,5 +1,8 @@
 package dev.cistern.jdbc;
 
+import java.util.stream.IntStream;
+import java.util.List;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -102,5 +105,37 @@ class FakeClockTest {
       assertThat(attempts).hasValueGreaterThan(retry);
     }
     assertThatThrownBy(work::get).hasRootCauseMessage("conflict");
+  }
+
+  @Test
+  void deadlinesThatExpireTogetherEndTogetherAlthoughEveryCancelHangs() {
+    int calls = 100;
+    db.setMaximumPoolSize(calls);
+    db.setStatementTimeout(5000);
+    AtomicInteger aborts = new AtomicInteger();
+    driver.instead.put("Connection.abort", aborts::incrementAndGet);
+    driver.instead.put("Statement.cancel", () -> {
+      clock.hangUntil(() -> aborts.get() >= calls);
+      return null;
+    });
+    driver.instead.put("Statement.execute", () -> {
+      clock.hangUntil(() -> aborts.get() >= calls);
+      throw new SQLException("closed", "08006");
+    });
+    start(() -> {
+      db.awaitReady(Duration.ofSeconds(30));
+      return null;
+    });
+    clock.advance(Duration.ofSeconds(1));
+    List<Future<Object>> all = IntStream.range(0, calls).mapToObj(i -> start(() -> {
+      Rig.execute(db.getConnection(), "SELECT 1");
+      return null;
+    })).toList();
+
+    clock.advance(Duration.ofMillis(5099));
+    assertThat(calls("Statement.cancel")).isEqualTo(32);
+    clock.advance(Duration.ofMillis(1));
+
+    assertThat(all).allSatisfy(call -> assertThatThrownBy(call::get).hasCauseInstanceOf(SQLTimeoutException.class));
   }
 }

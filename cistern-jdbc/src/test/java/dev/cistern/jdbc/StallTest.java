@@ -1,5 +1,7 @@
 package dev.cistern.jdbc;
 
+import dev.cistern.testbed.Postgres;
+
 import static dev.cistern.jdbc.Rig.eventually;
 import static dev.cistern.jdbc.Rig.execute;
 import static dev.cistern.jdbc.Rig.look;
@@ -158,7 +160,9 @@ class StallTest {
     assumeTrue(target != Target.MYSQL && target != Target.POSTGRES_18);
     try (Rig link = new Rig(target, 1);
         Rig server = new Rig(target, 1);
-        Rig slow = new Rig(target, 1)) {
+        Rig slow = new Rig(target, 1); Rig noLogins = new Rig(target, 2)) {
+      noLogins.fill().relay.freezeNew();
+      Future<?> alsoLong = Timing.spawn("slow", () -> noLogins.text(target.sleep(40)));
       Future<?> longQuery = Timing.spawn("slow", () -> slow.text(target.sleep(40)));
       List<Future<Throwable>> calls = new ArrayList<>();
       for (Rig rig : List.of(link, server)) {
@@ -175,10 +179,10 @@ class StallTest {
       assertThatThrownBy(server::run).hasMessageContaining("unreachable");
       assertThat(link.db.stats().failing()).isFalse();
       for (Future<Throwable> call : calls) {
-        assertThat(call.get(promised.remaining().toMillis(), MILLISECONDS))
-            .isInstanceOf(SQLException.class);
+        assertThat(call.get(promised.remaining().toMillis(), MILLISECONDS)).hasMessageContaining("gone silent");
       }
       longQuery.get();
+      alsoLong.get();
       assertThat(slow.replaced()).isZero();
     }
   }
@@ -214,6 +218,32 @@ class StallTest {
       assertThat(rig.db.cancel(holder.id())).isTrue();
       assertThat(blocked.get()).isInstanceOf(SQLException.class);
       assertThat(rig.settle().text(target.sessionIdQuery())).isEqualTo(backend);
+    }
+  }
+
+  @Test
+  void aCancelledWriteThatTheStandbyLacksIsNotReportedAsDone() throws Exception {
+    try (Postgres server = Postgres.start(); Rig rig = new Rig(Target.POSTGRES, server.newDatabase(), 1)) {
+      rig.fill();
+      server.loseSynchronousStandby();
+      Future<Throwable> write = Timing.spawn("write", () -> catchThrowable(() -> rig.run("INSERT INTO t VALUES (1)")));
+      eventually(() -> rig.admin.number("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'") == 1);
+
+      assertThat(rig.db.cancel(rig.db.holders().get(0).id())).isTrue();
+
+      assertThat(write.get()).isInstanceOf(CommitOutcomeUnknownException.class);
+    }
+  }
+
+  @Test
+  void aHolderNeverShowsAnEarlierBorrowersSql() throws Exception {
+    try (Rig rig = new Rig(Target.H2, 1)) {
+      rig.run("SELECT 1");
+      try (Connection next = rig.db.getConnection()) {
+        assertThat(rig.db.holders().get(0).sql()).isEmpty();
+        execute(next, "SELECT id FROM t");
+        assertThat(rig.db.holders().get(0).sql()).contains("SELECT id FROM t");
+      }
     }
   }
 }

@@ -400,6 +400,10 @@ public abstract class Dialect {
     return socket.blockedIn();
   }
 
+  public final long answers() {
+    return socket.answers();
+  }
+
   /** Returns whether this error says that the server stopped the statement and undid it. */
   public boolean isCancellation(SQLException error) {
     // The standard's "operation cancelled", that of DB2 and PostgreSQL, and Oracle's.

@@ -124,6 +124,11 @@ public final class DriverSocket {
     return socket instanceof WatchedSocket watched && watched.hasHeardWithin(nanos);
   }
 
+  /** Returns a number that grows whenever the server is heard. */
+  public long answers() {
+    return socket instanceof WatchedSocket watched ? watched.answers() : 0;
+  }
+
   Socket newSocket() {
     Socket made = new WatchedSocket(severalHosts ? HOST_LIMIT_MILLIS : 0, !connected);
     made(made);

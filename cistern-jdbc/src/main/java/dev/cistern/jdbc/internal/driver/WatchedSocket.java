@@ -24,6 +24,7 @@ final class WatchedSocket extends Socket {
   /** Counts the starts and ends of reads and writes, so it is odd during one. */
   private final AtomicLong steps = new AtomicLong();
 
+  private final AtomicLong reads = new AtomicLong();
   private boolean answered;
 
   // Kept during the login only.
@@ -54,6 +55,15 @@ final class WatchedSocket extends Socket {
     return heardAt != 0 && System.nanoTime() - heardAt < nanos;
   }
 
+  long answers() {
+    return reads.getOpaque();
+  }
+
+  private int counted(int bytes) {
+    reads.setOpaque(reads.getOpaque() + (bytes > 0 ? 1 : 0));
+    return bytes;
+  }
+
   private void heard() {
     heardAt = System.nanoTime();
     if (sentAt != 0 && waits.size() < 32) {
@@ -68,7 +78,12 @@ final class WatchedSocket extends Socket {
 
   @Override
   public void connect(SocketAddress address, int timeout) throws IOException {
-    super.connect(address, limited(timeout));
+    step(true);
+    try {
+      super.connect(address, limited(timeout));
+    } finally {
+      step(false);
+    }
   }
 
   private int limited(int timeout) {
@@ -89,7 +104,7 @@ final class WatchedSocket extends Socket {
         step(true);
         try {
           if (!timing && answered) {
-            return in.read(bytes, offset, length);
+            return counted(in.read(bytes, offset, length));
           }
           int timeout = getSoTimeout();
           setSoTimeout(limited(timeout));
@@ -103,7 +118,7 @@ final class WatchedSocket extends Socket {
           setSoTimeout(timeout);
           answered = true;
           heard();
-          return count;
+          return counted(count);
         } finally {
           step(false);
         }

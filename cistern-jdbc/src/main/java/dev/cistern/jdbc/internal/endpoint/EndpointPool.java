@@ -1,5 +1,8 @@
 package dev.cistern.jdbc.internal.endpoint;
 
+import dev.cistern.jdbc.internal.session.CancelLanes;
+import java.util.concurrent.Executor;
+
 import dev.cistern.Deadline;
 import dev.cistern.DeadlineExceededException;
 import dev.cistern.Lease;
@@ -70,6 +73,7 @@ public final class EndpointPool implements SessionOwner {
   private final ResetLog resets;
   private final PoolGroup group;
   private final ServerWatch watch;
+  private final CancelLanes cancels;
   private final Catalog catalog;
   private final LastResults.Readers resultReaders = new LastResults.Readers();
   private final AtomicBoolean opened = new AtomicBoolean();
@@ -105,6 +109,7 @@ public final class EndpointPool implements SessionOwner {
     this.catalog = new Catalog(subject(), scheduler);
     this.registry = new SessionRegistry(scheduler, this::stopped);
     this.group = group;
+    this.cancels = new CancelLanes(scheduler);
     this.earlyRelease = settings.earlyRelease() ? new EarlyRelease(this, group.monitor()) : null;
     this.onCommit = onCommit;
     this.connector = new DriverConnector(settings.source());
@@ -113,7 +118,7 @@ public final class EndpointPool implements SessionOwner {
     this.fleet =
         settings.fleetName() == null ? null : new FleetMember(settings, sessions, scheduler);
     this.factory = new SessionFactory(this, connector, this::admit);
-    this.watch = new ServerWatch(this, factory::logInAside, this::links, this::setUnreachable);
+    this.watch = new ServerWatch(this, factory::logInAside, this::links, this::setUnreachable, this::checkIdle);
     this.failover = new ReadOnlyFailover(this, factory, this::retireAll);
     this.starting = settings.initializationFailTimeout() >= 0;
     this.startDeadline =
@@ -230,7 +235,7 @@ public final class EndpointPool implements SessionOwner {
     boolean firstSession = opened.compareAndSet(false, true);
     if (firstSession) {
       StartReport.log(this, session, pooler);
-      if (session.inspector.backend() != null) {
+      if (session.dialect.cancelRoundTrips() > 0) {
         watch.start();
       }
     }
@@ -251,6 +256,10 @@ public final class EndpointPool implements SessionOwner {
     } else {
       PoolAccess.unreachable(engine, silence);
     }
+  }
+
+  private void checkIdle() {
+    engine.suspectAll();
   }
 
   private void stopped(Session session) {
@@ -446,7 +455,7 @@ public final class EndpointPool implements SessionOwner {
     pooler.suspectAll();
     if (registry.spreadSuspicion(session)) {
       engine.suspectAll(
-          error == null ? "it did not stop when its time was up" : SqlErrors.kindOf(error));
+          session.hasGoneSilent() ? "its link had gone silent under a call" : error == null ? "it did not stop when its time was up" : SqlErrors.kindOf(error));
     } else {
       engine.suspectAll();
     }
@@ -500,5 +509,10 @@ public final class EndpointPool implements SessionOwner {
   @Override
   public void count(Stat stat) {
     group.monitor().count(stat, 1);
+  }
+
+  @Override
+  public Executor cancels() {
+    return cancels;
   }
 }

@@ -46,21 +46,21 @@ final class SessionFactory {
   }
 
   /** Takes a fleet permit for a new connection, or sets it up for a pooler. */
-  interface Admission {
+  interface Interceptors {
     SessionInterceptor admit(Connection connection) throws SQLException;
   }
 
   private final SessionOwner owner;
-  private final Admission admission;
+  private final Interceptors interceptors;
   private final DriverConnector connector;
 
   private volatile long cancelNanos;
   private volatile @Nullable DriverSocket latest;
   private volatile @Nullable Refusal refusal;
 
-  SessionFactory(SessionOwner owner, DriverConnector connector, Admission admission) {
+  SessionFactory(SessionOwner owner, DriverConnector connector, Interceptors interceptors) {
     this.owner = owner;
-    this.admission = admission;
+    this.interceptors = interceptors;
     this.connector = connector;
   }
 
@@ -74,11 +74,7 @@ final class SessionFactory {
     Registration limit = deadline.onExpiry(() -> abort(socket, opened.get()));
     try {
       Map<String, String> defaults =
-          new HashMap<>(SocketProperties.of(connector, socket, settings.connectTimeout()));
-      if (connector.driverClassName().startsWith("org.postgresql.")) {
-        // The driver then gives its application name with the login, and not in a SET of its own.
-        defaults.put("assumeMinServerVersion", "10");
-      }
+          driverDefaults(socket, settings.connectTimeout());
       Connection connection = logIn(socket, defaults);
       opened.set(connection);
       socket.keepAlive();
@@ -120,7 +116,16 @@ final class SessionFactory {
 
   /** Opens a connection that takes no part in the pool, to look at the server. */
   Connection logInAside(DriverSocket socket) throws SQLException {
-    return logIn(socket, SocketProperties.of(connector, socket, Duration.ofSeconds(5)));
+    return logIn(socket, driverDefaults(socket, Duration.ofSeconds(10)));
+  }
+
+  private Map<String, String> driverDefaults(DriverSocket socket, Duration limit) {
+    Map<String, String> defaults = new HashMap<>(SocketProperties.of(connector, socket, limit));
+    if (connector.driverClassName().startsWith("org.postgresql.")) {
+      // The driver then gives its application name with the login, and not in a SET of its own.
+      defaults.put("assumeMinServerVersion", "10");
+    }
+    return defaults;
   }
 
   /** Lets the next attempt go ahead, since the credentials may have changed. */
@@ -164,7 +169,7 @@ final class SessionFactory {
       if (!opened.getAutoCommit()) {
         opened.setAutoCommit(true);
       }
-      interceptor = admission.admit(opened);
+      interceptor = interceptors.admit(opened);
       connection = interceptor.wrap(opened);
       if (liftSocketTimeout || settings.networkTimeoutMillis() > 0) {
         connection.setNetworkTimeout(Runnable::run, settings.networkTimeoutMillis());

@@ -66,6 +66,10 @@ public final class CallExecutor {
     return running;
   }
 
+  void loanEnded() {
+    lastSql = SqlEffects.READ;
+  }
+
   SqlEffects lastSql() {
     return lastSql;
   }
@@ -97,7 +101,7 @@ public final class CallExecutor {
   /** Ends such a call, and throws if it failed or its result does not stand. */
   public void endLight(long token, CallKind kind, @Nullable Throwable thrown) throws SQLException {
     CallWatchdog watch = timer.end(token);
-    if (watch != null || thrown != null || health.isLost()) {
+    if (watch != null || thrown != null || health.isLost() || health.wasCancelledFromOutside()) {
       settleLight(watch, kind, thrown);
     }
   }
@@ -114,6 +118,8 @@ public final class CallExecutor {
       throw failures.failed(kind, false, running, failure);
     } else if (kind.isWork && health.isLost()) {
       throw failures.revoked(kind, false);
+    } else if (kind.isWork && health.wasCancelledFromOutside()) {
+      throw failures.cancelled(kind, false);
     }
   }
 
@@ -305,6 +311,9 @@ public final class CallExecutor {
     }
     if (kind.isWork && !commits && health.isLost()) {
       throw failures.revoked(kind, durable);
+    }
+    if (kind.isWork && health.wasCancelledFromOutside()) {
+      throw failures.cancelled(kind, durable);
     }
     if (durable && changesData) {
       owner.committed();

@@ -45,7 +45,12 @@ public final class CallInspector implements Link {
 
   @Override
   public long silentIn() {
-    return gate.isBusy() && backend() != null ? dialect.blockedIn() : 0;
+    return gate.isBusy() ? dialect.blockedIn() : 0;
+  }
+
+  @Override
+  public long answers() {
+    return dialect.answers();
   }
 
   @Override
@@ -58,17 +63,16 @@ public final class CallInspector implements Link {
     return found != null && gate.isBusy() && found.work == executor.workCount() ? found.by : null;
   }
 
-  /** Returns the SQL that is running, or else the last of the open transaction. */
+  /** Returns the SQL that the borrower ran last. */
   @Nullable String maskedSql() {
-    return (gate.isBusy() || transaction.isPending())
-        ? executor.lastSql().masked(dialect.syntax())
-        : null;
+    return executor.lastSql().masked(dialect.syntax());
   }
 
   @Override
   public void endSilentCall() {
+    health.wentSilent();
     health.abandon(executor.mayCommit());
-    owner.connectionLost(health, new SQLTimeoutException("The link has gone silent", "08006"));
+    owner.connectionLost(health, null);
   }
 
   /** Cancels the running statement, but never a commit. */
@@ -86,6 +90,9 @@ public final class CallInspector implements Link {
             && work == executor.workCount()
             && !transaction.isCommitting()
             && stillHeld.getAsBoolean();
+    if (running) {
+      health.cancelFromOutside();
+    }
     sent.complete(!running || health.cancel(statement));
     return running;
   }

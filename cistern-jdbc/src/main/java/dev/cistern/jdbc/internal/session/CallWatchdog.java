@@ -59,25 +59,31 @@ final class CallWatchdog {
     this.cancels = kind.isWork && !commits && dialect.canCancel(statement);
   }
 
-  /** Runs on a background thread, where it may block. */
+  /** Never blocks. */
   void expire() {
     if (state.compareAndSet(State.RUNNING, cancels ? State.CANCELLING : State.OVERDUE)) {
-      owner.after(GRACE.toNanos() + (cancels ? owner.cancelNanos() : 0)).onExpiry(this::force);
+      owner.scheduler().schedule(GRACE.toNanos() + (cancels ? owner.cancelNanos() : 0), this::force);
       if (cancels) {
-        cancelSent.complete(health.cancel(statement));
+        owner.cancels().execute(this::cancel);
       }
     }
   }
 
+  private void cancel() {
+    // If the call has ended while the request waited for its turn, there is nothing to be spent.
+    cancelSent.complete(state.get() == State.ENDED || health.cancel(statement));
+  }
+
+  /** Runs on the timer. */
   private void force() {
     if (state.compareAndSet(cancels ? State.CANCELLING : State.OVERDUE, State.SEVERED)) {
       boolean inFlight = cancels && !cancelSent.isDone();
       cancelSent.complete(false);
       health.abandon(durable);
-      owner.connectionLost(health, null);
+      owner.scheduler().executeCallback(() -> owner.connectionLost(health, null));
       // A cancel that came before its statement was lost, and a closed socket stops no query.
       if (!commits && !inFlight) {
-        health.cancel(statement);
+        owner.cancels().execute(() -> health.cancel(statement));
       }
     }
   }

@@ -1,5 +1,7 @@
 package dev.cistern.jdbc.internal.session;
 
+import java.sql.SQLRecoverableException;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Deadline;
 import dev.cistern.internal.util.Stat;
@@ -59,6 +61,13 @@ public final class FailureClassifier {
   /** Explains a call that returned after the pool had cancelled it, to close the connection. */
   SQLException revoked(CallKind kind, boolean durable) {
     return durable ? unknown(kind, SqlErrors.closed()) : SqlErrors.closed();
+  }
+
+  /** Explains a call that returned although it was cancelled, and so may be cut short. */
+  SQLException cancelled(CallKind kind, boolean durable) {
+    transaction.doom(false);
+    SQLException cancel = new SQLException(owner.subject() + ": the call was cancelled from outside while " + kind.activity + "." + (transaction.isDoomed() ? MUST_ROLL_BACK : ""), "57014");
+    return durable ? unknown(kind, cancel) : cancel;
   }
 
   SQLException cutOff(
@@ -152,6 +161,9 @@ public final class FailureClassifier {
     if (!health.isLost() && dialect.isRefusedWrite(error)) {
       cleaner.refusedWrite();
     }
+    if (health.hasGoneSilent()) {
+      return new SQLRecoverableException(owner.subject() + ": the link to the database had gone silent, so the connection was closed, which rolls back what is not committed.", "08006", error);
+    }
     return interceptor.explain(error);
   }
 
@@ -194,7 +206,7 @@ public final class FailureClassifier {
       transaction.doom(false);
     }
     if (dialect.isCancellation(error)) {
-      health.countCancel(-1);
+      health.cancelArrived();
     }
     return fatal;
   }
@@ -265,7 +277,7 @@ public final class FailureClassifier {
     String reason =
         transaction.isAborted()
             ? ": the database gave this transaction up after an error."
-            : ": a deadline stopped part of this transaction.";
+            : ": a deadline or a cancel stopped part of this transaction.";
     return new SQLNonTransientException(owner.subject() + reason + MUST_ROLL_BACK, "25000");
   }
 
@@ -276,8 +288,7 @@ public final class FailureClassifier {
             .formatted(
                 owner.subject(),
                 cause instanceof SQLTimeoutException
-                    ? "the deadline expired"
-                    : "the connection was lost",
+                    ? "the deadline expired" : health.isLost() || !health.wasCancelledFromOutside() ? "the connection was lost" : "the call was cancelled",
                 kind.activity),
         cause);
   }

@@ -9,9 +9,12 @@ public interface Link {
 
   /**
    * Returns a number that stays the same while a borrower's call waits in one read or write; 0 if
-   * none does, or the backend is unknown.
+   * none does.
    */
   long silentIn();
+
+  /** Returns a number that grows whenever the server is heard. */
+  long answers();
 
   /** Takes who blocks the running call. */
   void setBlockedBy(@Nullable String backends);

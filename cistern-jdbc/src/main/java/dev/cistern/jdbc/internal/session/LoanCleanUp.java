@@ -27,6 +27,7 @@ public final class LoanCleanUp {
   private final SessionCleaner cleaner;
   private final SessionCatalog catalog;
   private final LastResults results;
+  private final CallExecutor executor;
   private final boolean resets;
   private final boolean alwaysResets;
   private final boolean requestBoundaries;
@@ -40,8 +41,8 @@ public final class LoanCleanUp {
       WatchdogTimer timer,
       SessionCleaner cleaner,
       SessionCatalog catalog,
-      LastResults results,
-      SessionReset policy) {
+      LastResults results, CallExecutor executor, SessionReset policy) {
+    this.executor = executor;
     this.owner = owner;
     this.connection = dialect.connection();
     this.dialect = dialect;
@@ -76,6 +77,7 @@ public final class LoanCleanUp {
     }
     if (used) {
       results.loanEnded();
+      executor.loanEnded();
       if (alwaysResets) {
         cleaner.forceReset();
       }

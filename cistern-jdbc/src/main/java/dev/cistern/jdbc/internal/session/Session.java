@@ -105,7 +105,7 @@ public final class Session implements Inspectable {
             dialect, owner, health, transaction, timer, failures, interceptor, observer);
     loans =
         new LoanCleanUp(
-            owner, dialect, health, timer, cleaner, setup.catalog, results, setup.policy);
+            owner, dialect, health, timer, cleaner, setup.catalog, results, executor, setup.policy);
     inspector =
         new CallInspector(owner, dialect, gate, health, transaction, executor, facts.backend());
     if (!settings.autoCommit()) {

@@ -28,6 +28,8 @@ public final class SessionHealth {
   private volatile boolean lost;
   private volatile boolean severed;
   private volatile boolean retired;
+  private volatile boolean silent;
+  private volatile boolean cancelledFromOutside;
   private volatile @Nullable Boolean abandonedCommit;
 
   /** A cancel request that may still arrive; it completes with whether it was acknowledged. */
@@ -132,6 +134,31 @@ public final class SessionHealth {
         earlier == null ? acknowledged : earlier.thenCombine(acknowledged, Boolean::logicalAnd);
   }
 
+  /** Notes that someone other than the borrower is cancelling its call, which must then fail. */
+  void cancelFromOutside() {
+    cancelledFromOutside = true;
+  }
+
+  boolean wasCancelledFromOutside() {
+    return cancelledFromOutside;
+  }
+
+  /** Takes the server's word that a cancel has stopped a statement, and so is spent. */
+  void cancelArrived() {
+    countCancel(-1);
+    lateCancel = null;
+    cancelledFromOutside = false;
+  }
+
+  void wentSilent() {
+    silent = true;
+  }
+
+  /** Returns whether the pool closed it because its link had died under a call. */
+  public boolean hasGoneSilent() {
+    return silent;
+  }
+
   boolean expectsCancel() {
     return lateCancel != null;
   }
@@ -143,6 +170,7 @@ public final class SessionHealth {
       return;
     }
     lateCancel = null;
+    cancelledFromOutside = false;
     CompletableFuture<Boolean> answer = request.copy();
     Registration limit = scheduler.schedule(LONGEST_CANCEL, () -> answer.complete(false));
     boolean acknowledged = answer.join();
@@ -175,5 +203,6 @@ public final class SessionHealth {
     unfit = false;
     cancelsInFlight.set(0);
     lateCancel = null;
+    cancelledFromOutside = false;
   }
 }

@@ -1,5 +1,7 @@
 package dev.cistern.jdbc.internal.session;
 
+import java.util.concurrent.Executor;
+
 import dev.cistern.Deadline;
 import dev.cistern.internal.access.Deadlines;
 import dev.cistern.internal.util.Scheduler;
@@ -41,6 +43,8 @@ public interface SessionOwner {
 
   /** Asks the server who blocks the running calls. May block for seconds. */
   void findBlockers();
+
+  Executor cancels();
 
   /** Adds one to a total. */
   void count(Stat stat);

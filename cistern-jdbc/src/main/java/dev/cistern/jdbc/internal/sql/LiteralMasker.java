@@ -15,6 +15,7 @@ public final class LiteralMasker {
   private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_]+");
   private static final Pattern UNBROKEN = Pattern.compile("[^\\s'\"`]+");
   private static final Set<String> SECRET_FOLLOWS = Set.of("identified");
+  private static final Set<String> SETS = Set.of("set", "pragma", "alter");
   private static final int SHORTEST_FRAGMENT = 4;
 
   private LiteralMasker() {}
@@ -71,6 +72,8 @@ public final class LiteralMasker {
     StringBuilder masked = new StringBuilder();
     String previous = Lexer.END;
     int end = 0;
+    String verb = Lexer.END;
+    boolean inBrackets = false;
     for (String token = lexer.next();
         !token.equals(Lexer.END);
         previous = token, token = lexer.next()) {
@@ -78,6 +81,12 @@ public final class LiteralMasker {
       masked.append(start > end && end > 0 ? " " : "");
       boolean inNumber = previous.equals("0") && start == end && Lexer.isName(token);
       end = lexer.end();
+      verb = previous.equals(Lexer.END) || previous.equals(";") ? token : verb;
+      inBrackets = token.equals("[") || (inBrackets && !token.equals("]"));
+      // A setting takes a name for a string, and some databases let a bracketed name hold a quote.
+      if ((SETS.contains(verb) && (previous.equals("=") || previous.equals("to"))) || (syntax == SqlSyntax.GENERIC && inBrackets && token.startsWith("'"))) {
+        return masked + "...";
+      }
       if (lexer.sawEscapedQuote()
           || SECRET_FOLLOWS.contains(previous)
           || (syntax == SqlSyntax.GENERIC && token.matches("\\$|n?q"))) {

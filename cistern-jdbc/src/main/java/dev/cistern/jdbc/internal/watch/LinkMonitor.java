@@ -1,5 +1,7 @@
 package dev.cistern.jdbc.internal.watch;
 
+import java.util.Objects;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -36,6 +38,9 @@ public final class LinkMonitor {
     /** Throws {@link SQLTimeoutException} if it says nothing. */
     Map<Backend, Sighting> find(Collection<Backend> backends) throws SQLException;
 
+    /** Has the idle connections ask the server something. */
+    void checkIdle();
+
     /** Takes why it is unreachable, or null when it answers again. */
     void setUnreachable(@Nullable SQLException silence);
   }
@@ -60,7 +65,7 @@ public final class LinkMonitor {
 
   // Only one tick runs at a time.
   private Map<Link, Silence> silences = Map.of();
-  private @Nullable Backend unanswered;
+  private boolean unreachable;
 
   public LinkMonitor(Scheduler scheduler, Supplier<List<? extends Link>> links, Server server) {
     this.scheduler = scheduler;
@@ -97,8 +102,7 @@ public final class LinkMonitor {
       }
     }
     silences = silent;
-    if (unanswered != null
-        || silent.values().stream().anyMatch(silence -> now - silence.lookAt >= 0)) {
+    if (unreachable || silent.values().stream().anyMatch(silence -> now - silence.lookAt >= 0)) {
       scheduler.execute(this::lookAndGoOn);
     } else {
       start();
@@ -115,29 +119,29 @@ public final class LinkMonitor {
 
   private void look() {
     long now = scheduler.nanoTime();
-    List<Backend> backends = new ArrayList<>();
-    silences.keySet().forEach(link -> backends.add(requireNonNull(link.backend())));
-    if (backends.isEmpty()) {
-      backends.add(requireNonNull(unanswered));
-    }
+    List<Backend> backends = silences.keySet().stream().map(Link::backend).filter(Objects::nonNull).toList();
+    Map<Link, Long> answers = new HashMap<>();
+    links.get().forEach(link -> answers.put(link, link.answers()));
+    // If no login gets through, the open connections may still show that the server is alive.
+    Registration slow = scheduler.schedule(TICK, () -> scheduler.execute(server::checkIdle));
     Map<Backend, Sighting> seen = Map.of();
     SQLException silence = null;
     try {
       seen = server.find(backends);
     } catch (SQLTimeoutException e) {
-      silence = e;
+      silence = answers.entrySet().stream().allMatch(link -> link.getKey().answers() == link.getValue()) ? e : null;
     } catch (SQLException | RuntimeException refusal) {
-      LoggerFactory.getLogger(LinkMonitor.class)
-          .debug("The server refused a look at its backends: {}", SqlErrors.kindOf(refusal));
+      LoggerFactory.getLogger(LinkMonitor.class).debug("The server refused a look at its backends: {}", SqlErrors.kindOf(refusal));
     }
-    if ((silence == null) != (unanswered == null)) {
+    slow.cancel();
+    if ((silence != null) != unreachable) {
+      unreachable = silence != null;
       server.setUnreachable(silence);
     }
-    unanswered = silence == null ? null : backends.get(0);
     for (Map.Entry<Link, Silence> call : silences.entrySet()) {
-      Sighting sighting =
-          silence == null ? seen.getOrDefault(call.getKey().backend(), Sighting.UNKNOWN) : null;
-      judge(call.getKey(), call.getValue(), sighting, now);
+      Backend backend = call.getKey().backend();
+      Sighting sighting = backend == null ? Sighting.UNKNOWN : seen.getOrDefault(backend, Sighting.UNKNOWN);
+      judge(call.getKey(), call.getValue(), unreachable ? null : sighting, now);
     }
   }
 

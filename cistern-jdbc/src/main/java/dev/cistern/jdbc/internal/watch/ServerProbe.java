@@ -1,5 +1,8 @@
 package dev.cistern.jdbc.internal.watch;
 
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
@@ -27,13 +30,13 @@ public final class ServerProbe {
     Connection connect(DriverSocket socket) throws SQLException;
   }
 
-  private record Link(Connection connection, DriverSocket socket) {}
+  private record Side(Connection connection, DriverSocket socket) {}
 
   /** Each time a link is put aside it gets a new one of these, so an old timer cannot close it. */
   private static final class Spare {
-    final Link link;
+    final Side link;
 
-    Spare(Link link) {
+    Spare(Side link) {
       this.link = link;
     }
   }
@@ -56,27 +59,33 @@ public final class ServerProbe {
   <R extends @Nullable Object> R ask(SqlWork<R> question) throws SQLException {
     Spare kept = spare.getAndSet(null);
     DriverSocket socket = kept == null ? new DriverSocket() : kept.link.socket;
-    Deadline deadline = owner.after(LIMIT);
-    Registration limit = deadline.onExpiry(socket::cut);
+    // Silence is one wait on the socket for half of the time, and not a slow source of credentials.
+    AtomicLong waitAtHalf = new AtomicLong();
+    AtomicBoolean silent = new AtomicBoolean();
+    Registration half = owner.scheduler().schedule(LIMIT / 2, () -> waitAtHalf.set(socket.blockedIn()));
+    Registration limit = owner.after(LIMIT).onExpiry(() -> {
+      silent.set(waitAtHalf.get() != 0 && waitAtHalf.get() == socket.blockedIn());
+      socket.cut();
+    });
     Connection connection = kept == null ? null : kept.link.connection;
     try {
       if (connection == null) {
         connection = login.connect(socket);
         connection.setAutoCommit(true);
-        connection.setNetworkTimeout(Runnable::run, (int) NANOSECONDS.toMillis(LIMIT));
+        connection.setNetworkTimeout(Runnable::run, (int) NANOSECONDS.toMillis(2 * LIMIT));
       }
       R answer = question.run(connection);
       if (limit.cancel()) {
-        putAside(new Spare(new Link(connection, socket)));
+        putAside(new Spare(new Side(connection, socket)));
         connection = null;
       }
       return answer;
     } catch (SQLException e) {
-      throw deadline.isExpired() || (e.getCause() instanceof SocketTimeoutException)
-          ? new SQLTimeoutException(
+      throw silent.get() ? new SQLTimeoutException(
               "The server has not answered a new connection in 5 s", "08001", e)
           : e;
     } finally {
+      half.cancel();
       limit.cancel();
       if (connection != null) {
         Quietly.attempt("close a connection", connection::close);
@@ -95,6 +104,12 @@ public final class ServerProbe {
     if (link != null) {
       Quietly.attempt("close a connection", link.link.connection::close);
     }
+  }
+
+  /** Only logs in, for a pooler, where a query might wait in its queue. */
+  void knock() throws SQLException {
+    drop(spare.getAndSet(null));
+    var unused = ask(connection -> true);
   }
 
   boolean isClosed() {

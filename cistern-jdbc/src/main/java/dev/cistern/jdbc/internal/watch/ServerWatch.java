@@ -36,7 +36,7 @@ public final class ServerWatch {
       SessionOwner owner,
       ServerProbe.Login login,
       Supplier<List<? extends Link>> links,
-      Consumer<@Nullable SQLException> unreachable) {
+      Consumer<@Nullable SQLException> unreachable, Runnable checkIdle) {
     this.owner = owner;
     this.links = links;
     this.probe = new ServerProbe(owner, login);
@@ -49,8 +49,17 @@ public final class ServerWatch {
             new LinkMonitor.Server() {
               @Override
               public Map<Backend, Sighting> find(Collection<Backend> backends) throws SQLException {
-                return probe.ask(connection -> BackendQueries.find(connection, backends));
-              }
+        if (backends.isEmpty()) {
+          probe.knock();
+          return Map.of();
+        }
+        return probe.ask(connection -> BackendQueries.find(connection, backends));
+      }
+
+      @Override
+      public void checkIdle() {
+        checkIdle.run();
+      }
 
               @Override
               public void setUnreachable(@Nullable SQLException silence) {

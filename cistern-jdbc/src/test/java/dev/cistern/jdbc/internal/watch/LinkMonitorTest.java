@@ -26,6 +26,7 @@ class LinkMonitorTest implements Link, LinkMonitor.Server {
   private final FakeScheduler clock = new FakeScheduler();
   private volatile long operation = 1;
   private volatile SqlCall<State> answer = () -> State.WORKING;
+  private volatile long answers;
   private volatile boolean ended;
   private volatile boolean unreachable;
   private final AtomicInteger looks = new AtomicInteger();
@@ -57,6 +58,16 @@ class LinkMonitorTest implements Link, LinkMonitor.Server {
     clock.advance(ofSeconds(60));
     assertThat(unreachable).isFalse();
     assertThat(ended).isFalse();
+  }
+
+  @Test
+  void aServerThatAnswersOpenConnectionsIsNotSilent() {
+    answer = () -> {
+      answers = looks.get();
+      throw new SQLTimeoutException();
+    };
+    clock.advance(Duration.ofMinutes(2));
+    assertThat(ended || unreachable).isFalse();
   }
 
   @Test
@@ -106,4 +117,12 @@ class LinkMonitorTest implements Link, LinkMonitor.Server {
   public void setUnreachable(SQLException silence) {
     unreachable = silence != null;
   }
+
+  @Override
+  public long answers() {
+    return answers;
+  }
+
+  @Override
+  public void checkIdle() {}
 }
