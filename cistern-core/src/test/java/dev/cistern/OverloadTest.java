@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.cistern.PoolUnavailableException.Reason;
 import dev.cistern.Simulation.Requests;
 import dev.cistern.internal.util.Nanos;
+import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.function.DoubleSupplier;
@@ -175,5 +176,41 @@ class OverloadTest {
 
     assertThat(busy.perSecond(1, 9)).isEqualTo(90);
     assertThat(busy.perSecond(11, 15)).isEqualTo(100);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "report"})
+  void oneHoldThatOverranWithNobodyWaitingCostsALaterBurstNothing(String name) {
+    Requests quick = requests(() -> 2);
+    quick.openLoop(10, 2);
+    world.new Requests(five, name, 2000, () -> 9000).send(() -> {});
+    world.run(2100);
+    IntStream.range(0, 60).forEach(i -> quick.send(() -> {}));
+    world.run(1000);
+
+    assertThat(quick.refused).isZero();
+  }
+
+  @Test
+  void aNewOperationIsNotRefusedByTheHoldsOfAnother() {
+    Requests reports = world.new Requests(five, "report", 5000, () -> 600);
+    IntStream.range(0, 10).forEach(i -> reports.send(() -> {}));
+    world.run(1300);
+    Requests lookups = world.new Requests(five, "lookup", 500, () -> 2);
+    IntStream.range(0, 40).forEach(i -> lookups.send(() -> {}));
+    world.run(1000);
+
+    assertThat(lookups.latencies).hasSize(40);
+  }
+
+  @Test
+  void aThreadThatHoldsOneResourceGetsTheReserveForItsSecond() throws Exception {
+    try (Pool<Object> pool = Pool.builder(Object::new).maxSize(2).fairShares(true).build()) {
+      Operation.named("ping").run(() -> pool.borrow().close());
+      try (Lease<Object> first = pool.borrow();
+          Lease<Object> second = pool.borrow(Duration.ofSeconds(2))) {
+        assertThat(second.get()).isNotSameAs(first.get());
+      }
+    }
   }
 }

@@ -25,19 +25,25 @@ public final class Admission {
   private final HoldTimes all = new HoldTimes();
   private final Map<Optional<Operation>, HoldTimes> byOperation = new ConcurrentHashMap<>(2);
   private volatile long strainedAt;
+
+  /** When a newcomer last found others waiting. */
+  private volatile long queuedAt;
+
   // All who wait will have given up this long after patientSince.
   private long longestPatience;
   private long patientSince;
 
   Admission(long now) {
     strainedAt = now - STRAIN_LASTS;
+    queuedAt = now - 2 * STRAIN_LASTS;
   }
 
   /** Learns from a timed lease that ends now. */
   public void recordHold(Slot<?> slot, long now) {
     long held = slot.sinceBorrowed(now);
     boolean late = held >= slot.timeLeftWhenLent();
-    if (late) {
+    // With no queue at the time, the work was too slow and not the pool too busy.
+    if (late && now - queuedAt <= held + STRAIN_LASTS) {
       noteStrain(now);
     }
     all.record(held, late, now);
@@ -72,8 +78,13 @@ public final class Admission {
    */
   boolean admits(Waiter<?> waiter, int ahead, int resources, boolean alike, long now) {
     long untilAllGone = Nanos.left(longestPatience, patientSince, now);
+    if (ahead > 0) {
+      queuedAt = now;
+    }
     if (ahead > 0 && waiter.timeLeft(now) != Nanos.FOREVER) {
-      Estimate holds = alike ? ownHolds(waiter, now) : all.estimate(now);
+      Estimate own = ownHolds(waiter, now);
+      // While all is well, an operation that is new may be quick, and so may those ahead.
+      Estimate holds = alike || (own == null && !isStrained(now)) ? own : all.estimate(now);
       long wait =
           holds == null ? 0 : Math.min(untilAllGone, waitFor(ahead + 1, resources, holds, now));
       if (waiter.timeLeft(now) < wait + need(waiter, now)) {

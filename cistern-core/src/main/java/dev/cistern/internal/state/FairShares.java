@@ -4,8 +4,10 @@ import dev.cistern.Operation;
 import dev.cistern.internal.util.Nanos;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
@@ -73,7 +75,25 @@ final class FairShares<T> {
                 || fewest.held < reserve
                 || (long) fewest.held * shares.size() < maxSize)
         ? fewest.waiters.first()
-        : null;
+        : free > 0 ? nestedBorrower(slots) : null;
+  }
+
+  /**
+   * Returns a waiter whose thread holds a resource, which it cannot return until it gets another.
+   */
+  private @Nullable Waiter<T> nestedBorrower(Slot<T>[] slots) {
+    Set<@Nullable Thread> holders = new HashSet<>();
+    for (Slot<T> slot : slots) {
+      long word = slot.word();
+      if (Slot.isHeld(word)) {
+        holders.add(slot.user(word));
+      }
+    }
+    return shares.values().stream()
+        .flatMap(share -> share.waiters.stream().limit(slots.length))
+        .filter(waiter -> !waiter.isAsync() && holders.contains(waiter.thread()))
+        .findFirst()
+        .orElse(null);
   }
 
   private boolean goesBefore(Share<T> one, Share<T> other) {
