@@ -75,7 +75,7 @@ final class Forwarders {
               new Rule("create.*", READ),
               // They do not depend on the transaction mode, and so leave a deferred one unsent.
               new Rule(
-                  "(get|clear)Warnings|getMetaData|getCatalog|getHoldability|nativeSQL",
+                  "(get|clear)Warnings|getMetaData|getHoldability|nativeSQL",
                   "RETURN(callIfTimed(BODY));"),
               new Rule("setShardingKey.*", "replaceOnReturn(); " + STATE),
               new Rule(".*", STATE)),

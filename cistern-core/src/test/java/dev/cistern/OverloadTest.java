@@ -206,7 +206,7 @@ class OverloadTest {
   @Test
   void aThreadThatHoldsOneResourceGetsTheReserveForItsSecond() throws Exception {
     try (Pool<Object> pool = Pool.builder(Object::new).maxSize(2).fairShares(true).build()) {
-      Operation.named("ping").run(() -> pool.borrow().close());
+      Operation.named("ping").call(() -> pool.use(resource -> resource));
       try (Lease<Object> first = pool.borrow();
           Lease<Object> second = pool.borrow(Duration.ofSeconds(2))) {
         assertThat(second.get()).isNotSameAs(first.get());

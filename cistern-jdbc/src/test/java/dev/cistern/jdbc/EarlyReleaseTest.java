@@ -58,6 +58,21 @@ class EarlyReleaseTest {
   }
 
   @Test
+  void aTransactionWhoseStatementGotNoSessionIsNotCommitted() throws Exception {
+    try (Rig rig = early(Target.H2, 1); Connection connection = rig.db.getConnection()) {
+      execute(connection, "SELECT 1");
+      connection.setAutoCommit(false);
+      try (Connection rival = rig.db.getConnection()) {
+        assertThat(connection.isValid(1) && rival.isValid(1)).isTrue();
+        assertThat(Timing.thrownInBudget(() -> execute(connection, "INSERT INTO t VALUES (1)"))).isInstanceOf(SQLTimeoutException.class);
+      }
+      assertThatThrownBy(connection::commit).hasFieldOrPropertyWithValue("SQLState", "25000");
+      connection.rollback();
+      execute(connection, "INSERT INTO t VALUES (2)");
+    }
+  }
+
+  @Test
   void aConnectionThatIsNeverClosedIsALeakAllTheSame() throws Exception {
     FakeScheduler clock = new FakeScheduler();
     Log.listen();

@@ -336,4 +336,16 @@ class FreshSessionTest {
           .isEqualTo("acmelatin1_german1_ci");
     }
   }
+
+  @OnServers
+  void theCountOfFoundRowsIsNotPassedOn(Target target) throws Exception {
+    assumeTrue(target.isMariaDb());
+    try (Rig rig = new Rig(target, 1)) {
+      rig.settle().run("SELECT 1 UNION SELECT 2 UNION SELECT 3");
+      try (Connection connection = rig.db.getConnection()) {
+        execute(connection, "INSERT INTO t VALUES (1)");
+        assertThat(look(connection, "SELECT FOUND_ROWS()")).isNotEqualTo("3");
+      }
+    }
+  }
 }

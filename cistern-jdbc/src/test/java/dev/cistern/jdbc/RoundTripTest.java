@@ -67,6 +67,17 @@ class RoundTripTest {
   }
 
   @Test
+  void aGetterOpensNoTransactionInTheLastBorrowersMode() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      rig.db.inTransaction(c -> look(c, "SELECT 1"));
+      try (Connection connection = rig.db.getConnection()) {
+        assertThat(connection.getCatalog()).isEqualTo(rig.database.name());
+      }
+      assertThat(rig.db.<String>inTransaction(TransactionOptions.defaults().withReadOnly(true), c -> look(c, "SELECT 1"))).isEqualTo("1");
+    }
+  }
+
+  @Test
   void openingAPostgresConnectionTakesSix() throws Exception {
     try (Rig rig = new Rig(Target.POSTGRES, 1)) {
       Connection first = rig.db.getConnection();

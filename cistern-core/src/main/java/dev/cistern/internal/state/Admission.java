@@ -42,8 +42,8 @@ public final class Admission {
   public void recordHold(Slot<?> slot, long now) {
     long held = slot.sinceBorrowed(now);
     boolean late = held >= slot.timeLeftWhenLent();
-    // With no queue at the time, the work was too slow and not the pool too busy.
-    if (late && now - queuedAt <= held + STRAIN_LASTS) {
+    // With no queue of late, the work was too slow and not the pool too busy.
+    if (late && now - queuedAt <= Nanos.SECOND) {
       noteStrain(now);
     }
     all.record(held, late, now);

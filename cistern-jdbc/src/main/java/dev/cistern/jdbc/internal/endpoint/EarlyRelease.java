@@ -18,6 +18,11 @@ record EarlyRelease(EndpointPool pool, PoolMonitor monitor) implements Releasing
   }
 
   @Override
+  public boolean isOpen() {
+    return !pool.isClosed();
+  }
+
+  @Override
   public Registration watchForLeak(Holder holder) {
     Duration threshold = pool.settings().leakDetectionThreshold();
     return pool.after(Nanos.of(threshold)).onExpiry(() -> report(holder, threshold));

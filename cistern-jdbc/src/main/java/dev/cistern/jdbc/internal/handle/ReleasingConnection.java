@@ -32,6 +32,8 @@ public final class ReleasingConnection implements InvocationHandler {
   public interface Lender {
     Connection borrow() throws SQLException;
 
+    boolean isOpen();
+
     /** Reports the holder as a leak, unless the result is cancelled in time. */
     Registration watchForLeak(Holder holder);
   }
@@ -51,6 +53,11 @@ public final class ReleasingConnection implements InvocationHandler {
   private long workAtFirstLoan;
   private boolean released;
   private boolean hadId;
+  private @Nullable Holder borrower;
+
+  /** Why a statement of this transaction got no session, so that the rest must not be committed. */
+  private @Nullable SQLException refusal;
+
   private boolean longHold;
   private boolean autoCommit;
   private boolean readOnly;
@@ -108,6 +115,9 @@ public final class ReleasingConnection implements InvocationHandler {
         return closed || (now != null && now.isClosed() && now.equals(loan));
       }
       case "close", "abort", "discard" -> {
+        if (name.equals("abort") && arguments[0] == null && !closed) {
+          throw new SQLException("abort needs an executor, and was given null", "HY009");
+        }
         closed = true;
         stopLeakWatch();
         now = loan;
@@ -131,10 +141,13 @@ public final class ReleasingConnection implements InvocationHandler {
     return use(method, arguments, false);
   }
 
-  private @Nullable Object onMetaData(Object self, Method method, Object[] arguments)
-      throws Throwable {
+  @SuppressWarnings("ReferenceEquality")
+  private @Nullable Object onMetaData(Object self, Method method, Object[] arguments) throws Throwable {
     if (method.getDeclaringClass() == Object.class) {
-      return forward(this, method, arguments);
+      return method.getName().equals("equals") ? self == arguments[0] : forward(this, method, arguments);
+    }
+    if (method.getName().equals("unwrap") && ((Class<?>) arguments[0]).isInstance(self)) {
+      return self;
     }
     return method.getName().equals("getConnection") ? proxy : use(method, arguments, true);
   }
@@ -153,6 +166,15 @@ public final class ReleasingConnection implements InvocationHandler {
       }
       longHold |= name.equals("expectLongHold");
       now = loan;
+      if (now == null && name.equals("isValid")) {
+        return lender.isOpen();
+      }
+      if (refusal != null && (name.equals("rollback") || (name.equals("setAutoCommit") && (boolean) arguments[0]))) {
+        refusal = null;
+      }
+      if (refusal != null && (name.equals("commit") || !needsNoLoan(name, arguments))) {
+        throw new SQLNonTransientException("With earlyRelease, a statement of this transaction got no connection. The transaction can only be rolled back.", "25000", refusal);
+      }
       if (now == null && !ofMetaData && needsNoLoan(name, arguments)) {
         return answer(name, arguments);
       }
@@ -215,7 +237,13 @@ public final class ReleasingConnection implements InvocationHandler {
   }
 
   private ConnectionHandle borrowAgain() throws SQLException {
-    ConnectionHandle next = (ConnectionHandle) lender.borrow();
+    ConnectionHandle next;
+    try {
+      next = (ConnectionHandle) lender.borrow();
+    } catch (SQLException e) {
+      refusal = autoCommit ? null : e;
+      throw e;
+    }
     try {
       if (next.isReadOnly() != readOnly) {
         next.setReadOnly(readOnly);
@@ -276,7 +304,8 @@ public final class ReleasingConnection implements InvocationHandler {
       return; // On some drivers a getter begins a transaction.
     }
     hadId = now.session.results.mayHaveId();
-    Holder holder = longHold ? null : PoolAccess.holderOf(now.lease());
+    borrower = borrower == null ? PoolAccess.holderOf(now.lease()) : borrower;
+    Holder holder = longHold ? null : borrower;
     released = true;
     loan = null;
     now.close();

@@ -27,6 +27,7 @@ public final class LastResults {
   private boolean ownId;
   private boolean foreignDiagnostics;
   private boolean ownDiagnostics;
+  private boolean ownQuery;
   private boolean mayHaveDrawn;
 
   // What the borrower has left in a session that it gave back early, and whether it knows this one.
@@ -48,9 +49,9 @@ public final class LastResults {
       readers.diagnostics = true;
     }
     if ((readsId && leftId)
-        || (leftDiagnostics && !ownDiagnostics && sql.has(SqlHint.READS_DIAGNOSTICS))) {
+        || (leftDiagnostics && sql.has(SqlHint.READS_DIAGNOSTICS))) {
       throw new SQLNonTransientException(
-          "This SQL reads the last id or warnings of a statement whose session earlyRelease has given back. Run both in one transaction, or use getGeneratedKeys. From now on the pool keeps such sessions.",
+          "This SQL reads the last id, row count or warnings, and earlyRelease has given back the session of an earlier statement on this connection. From now on the pool keeps such sessions, so try again; or use getGeneratedKeys.",
           "55000");
     }
     identified |= sql.has(SqlHint.READS_IDENTITY);
@@ -61,12 +62,13 @@ public final class LastResults {
       foreignId = false;
     }
     if (foreignDiagnostics && readers.diagnostics) {
-      if (!ownDiagnostics) {
+      if (sql.has(SqlHint.READS_FOUND_ROWS) ? !ownQuery : !ownDiagnostics) {
         dialect.forgetDiagnostics();
       }
       foreignDiagnostics = false;
     }
     ownDiagnostics = true;
+    ownQuery |= sql.has(SqlHint.EVALUATES) && (!sql.mayWrite() || sql.hasUnknownCalls());
     mayHaveDrawn |= mayDraw(sql);
   }
 
@@ -76,6 +78,7 @@ public final class LastResults {
       return false;
     }
     ownDiagnostics = true;
+    ownQuery = true;
     return true;
   }
 
@@ -108,6 +111,7 @@ public final class LastResults {
     mayHaveDrawn = false;
     ownId = false;
     ownDiagnostics = false;
+    ownQuery = false;
     leftId = false;
     leftDiagnostics = false;
     identified = false;

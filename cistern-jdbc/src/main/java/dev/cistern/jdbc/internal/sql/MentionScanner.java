@@ -77,6 +77,7 @@ final class MentionScanner {
               syntax == SqlSyntax.MYSQL && (previous.equals("show") || previous.equals(")")),
               SqlHint.READS_DIAGNOSTICS);
       default -> {
+        addIf(called && word.equals("found_rows"), SqlHint.READS_FOUND_ROWS);
         addIf(
             ID_FUNCTIONS.contains(word) && (called || (previous.equals(".") && !postgres)),
             SqlHint.READS_ID);

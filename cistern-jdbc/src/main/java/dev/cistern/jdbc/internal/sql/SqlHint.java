@@ -12,6 +12,8 @@ public enum SqlHint {
   READS_ID,
   /** It reads the warnings or row counts of an earlier statement. */
   READS_DIAGNOSTICS,
+  /** Of those, it reads the count of the last query's rows, which a write leaves as it is. */
+  READS_FOUND_ROWS,
   /** It reads the session's own id. */
   READS_IDENTITY,
   /** It has a literal, whose meaning may depend on a setting such as the time zone. */
