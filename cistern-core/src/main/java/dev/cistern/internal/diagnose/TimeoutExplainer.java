@@ -1,5 +1,6 @@
 package dev.cistern.internal.diagnose;
 
+import dev.cistern.Deadline;
 import dev.cistern.Holder;
 import dev.cistern.Operation;
 import dev.cistern.PoolUnavailableException;
@@ -226,11 +227,20 @@ public final class TimeoutExplainer<T> {
     long medianHeld = state.now() - scene.medianBorrowedAt;
     String blockedBy =
         some("", " or ", blockers.blocked(state.now()), holder -> holder.blockedBy().orElse(""));
-    boolean brief = medianHeld < (waited > Nanos.MILLI ? waited : Nanos.SECOND);
+    // Under deadlines no hold outlasts a wait, so work that takes much of one is slow.
+    long patience = waited > Nanos.MILLI ? waited : Nanos.SECOND;
+    boolean slow =
+        knowsBusy
+            && Deadline.current().isPresent()
+            && 2 * scene.busy > held
+            && Nanos.of(scene.holders.get(0).heldFor()) > Math.max(4 * NOTICEABLE, patience / 4);
+    boolean brief = !slow && medianHeld < patience;
     boolean full = held >= config.maxSize();
     boolean mostLeaked = scene.leaked > 0 && 2 * scene.leaked >= held;
     // A timeout would have broken a deadlock by now: these threads leaked, and came back for more.
-    boolean deadlock = scene.allHoldersWait && !(mostLeaked && medianHeld / 2 > config.maxWait());
+    boolean deadlock =
+        scene.allHoldersWait
+            && !(mostLeaked && medianHeld / 2 > Math.min(config.maxWait(), waited));
     if (!state.isLending()) {
       return new Verdict(LikelyCause.SUSPENDED, "It is suspended.", "Resume it.");
     } else if (supply.unreachable) {
@@ -290,7 +300,7 @@ public final class TimeoutExplainer<T> {
     } else if (brief
         && knowsBusy
         && held >= 4
-        && 4 * scene.busy < held
+        && 4 * scene.busy <= held
         && medianHeld >= NOTICEABLE) {
       return new Verdict(
           LikelyCause.HELD_UNUSED,
@@ -311,7 +321,8 @@ public final class TimeoutExplainer<T> {
     }
     return new Verdict(
         LikelyCause.SLOW_WORK,
-        "Likely slow work: most were held through the whole wait.",
+        "Likely slow work: most were held through %s wait."
+            .formatted(slow ? "much of the" : "the whole"),
         "Speed that work up or give it a Deadline; failing that, %s.".formatted(raise));
   }
 

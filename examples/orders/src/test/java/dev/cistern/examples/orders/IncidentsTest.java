@@ -34,7 +34,6 @@ import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.Disabled;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -123,14 +122,12 @@ class IncidentsTest {
   }
 
   @Test
-  @Disabled("Diagnosed as a deadlock")
   void aLeak() throws Exception {
     play("/export");
     expect("leak", "leak", "Reports.export");
   }
 
   @Test
-  @Disabled("Diagnosed as too small a pool")
   void aSlowQuery() throws Exception {
     play("/yearly");
     expect("slow_work", "slow work", "Reports.yearly", "GET /yearly", "pg_sleep");
@@ -148,7 +145,6 @@ class IncidentsTest {
   }
 
   @Test
-  @Disabled("At first diagnosed as too small a pool")
   void aConnectionHeldOverARemoteCall() throws Exception {
     play("/reprice");
     expect("held_unused", "other work done while holding", "Reports.reprice");
