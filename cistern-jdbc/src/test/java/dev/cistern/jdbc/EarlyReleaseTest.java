@@ -14,6 +14,7 @@ import java.sql.Blob;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
+import java.sql.SQLTimeoutException;
 import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -59,12 +60,14 @@ class EarlyReleaseTest {
 
   @Test
   void aTransactionWhoseStatementGotNoSessionIsNotCommitted() throws Exception {
-    try (Rig rig = early(Target.H2, 1); Connection connection = rig.db.getConnection()) {
+    try (Rig rig = early(Target.H2, 1);
+        Connection connection = rig.db.getConnection()) {
       execute(connection, "SELECT 1");
       connection.setAutoCommit(false);
       try (Connection rival = rig.db.getConnection()) {
         assertThat(connection.isValid(1) && rival.isValid(1)).isTrue();
-        assertThat(Timing.thrownInBudget(() -> execute(connection, "INSERT INTO t VALUES (1)"))).isInstanceOf(SQLTimeoutException.class);
+        assertThat(Timing.thrownInBudget(() -> execute(connection, "INSERT INTO t VALUES (1)")))
+            .isInstanceOf(SQLTimeoutException.class);
       }
       assertThatThrownBy(connection::commit).hasFieldOrPropertyWithValue("SQLState", "25000");
       connection.rollback();

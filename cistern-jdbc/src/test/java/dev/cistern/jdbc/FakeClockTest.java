@@ -1,8 +1,5 @@
 package dev.cistern.jdbc;
 
-import java.util.stream.IntStream;
-import java.util.List;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -11,11 +8,13 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Properties;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -114,28 +113,41 @@ class FakeClockTest {
     db.setStatementTimeout(5000);
     AtomicInteger aborts = new AtomicInteger();
     driver.instead.put("Connection.abort", aborts::incrementAndGet);
-    driver.instead.put("Statement.cancel", () -> {
-      clock.hangUntil(() -> aborts.get() >= calls);
-      return null;
-    });
-    driver.instead.put("Statement.execute", () -> {
-      clock.hangUntil(() -> aborts.get() >= calls);
-      throw new SQLException("closed", "08006");
-    });
-    start(() -> {
-      db.awaitReady(Duration.ofSeconds(30));
-      return null;
-    });
+    driver.instead.put(
+        "Statement.cancel",
+        () -> {
+          clock.hangUntil(() -> aborts.get() >= calls);
+          return null;
+        });
+    driver.instead.put(
+        "Statement.execute",
+        () -> {
+          clock.hangUntil(() -> aborts.get() >= calls);
+          throw new SQLException("closed", "08006");
+        });
+    start(
+        () -> {
+          db.awaitReady(Duration.ofSeconds(30));
+          return null;
+        });
     clock.advance(Duration.ofSeconds(1));
-    List<Future<Object>> all = IntStream.range(0, calls).mapToObj(i -> start(() -> {
-      Rig.execute(db.getConnection(), "SELECT 1");
-      return null;
-    })).toList();
+    List<Future<Object>> all =
+        IntStream.range(0, calls)
+            .mapToObj(
+                i ->
+                    start(
+                        () -> {
+                          Rig.execute(db.getConnection(), "SELECT 1");
+                          return null;
+                        }))
+            .toList();
 
     clock.advance(Duration.ofMillis(5099));
     assertThat(calls("Statement.cancel")).isEqualTo(32);
     clock.advance(Duration.ofMillis(1));
 
-    assertThat(all).allSatisfy(call -> assertThatThrownBy(call::get).hasCauseInstanceOf(SQLTimeoutException.class));
+    assertThat(all)
+        .allSatisfy(
+            call -> assertThatThrownBy(call::get).hasCauseInstanceOf(SQLTimeoutException.class));
   }
 }

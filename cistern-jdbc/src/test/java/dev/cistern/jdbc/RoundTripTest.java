@@ -73,7 +73,10 @@ class RoundTripTest {
       try (Connection connection = rig.db.getConnection()) {
         assertThat(connection.getCatalog()).isEqualTo(rig.database.name());
       }
-      assertThat(rig.db.<String>inTransaction(TransactionOptions.defaults().withReadOnly(true), c -> look(c, "SELECT 1"))).isEqualTo("1");
+      assertThat(
+              rig.db.<String>inTransaction(
+                  TransactionOptions.defaults().withReadOnly(true), c -> look(c, "SELECT 1")))
+          .isEqualTo("1");
     }
   }
 

@@ -1,7 +1,5 @@
 package dev.cistern.jdbc;
 
-import dev.cistern.testbed.Postgres;
-
 import static dev.cistern.jdbc.Rig.eventually;
 import static dev.cistern.jdbc.Rig.execute;
 import static dev.cistern.jdbc.Rig.look;
@@ -15,6 +13,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.cistern.Deadline;
 import dev.cistern.Holder;
 import dev.cistern.junit.FailOnLeak;
+import dev.cistern.testbed.Postgres;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
@@ -160,7 +159,8 @@ class StallTest {
     assumeTrue(target != Target.MYSQL && target != Target.POSTGRES_18);
     try (Rig link = new Rig(target, 1);
         Rig server = new Rig(target, 1);
-        Rig slow = new Rig(target, 1); Rig noLogins = new Rig(target, 2)) {
+        Rig slow = new Rig(target, 1);
+        Rig noLogins = new Rig(target, 2)) {
       noLogins.fill().relay.freezeNew();
       Future<?> alsoLong = Timing.spawn("slow", () -> noLogins.text(target.sleep(40)));
       Future<?> longQuery = Timing.spawn("slow", () -> slow.text(target.sleep(40)));
@@ -179,7 +179,8 @@ class StallTest {
       assertThatThrownBy(server::run).hasMessageContaining("unreachable");
       assertThat(link.db.stats().failing()).isFalse();
       for (Future<Throwable> call : calls) {
-        assertThat(call.get(promised.remaining().toMillis(), MILLISECONDS)).hasMessageContaining("gone silent");
+        assertThat(call.get(promised.remaining().toMillis(), MILLISECONDS))
+            .hasMessageContaining("gone silent");
       }
       longQuery.get();
       alsoLong.get();
@@ -223,11 +224,16 @@ class StallTest {
 
   @Test
   void aCancelledWriteThatTheStandbyLacksIsNotReportedAsDone() throws Exception {
-    try (Postgres server = Postgres.start(); Rig rig = new Rig(Target.POSTGRES, server.newDatabase(), 1)) {
+    try (Postgres server = Postgres.start();
+        Rig rig = new Rig(Target.POSTGRES, server.newDatabase(), 1)) {
       rig.fill();
       server.loseSynchronousStandby();
-      Future<Throwable> write = Timing.spawn("write", () -> catchThrowable(() -> rig.run("INSERT INTO t VALUES (1)")));
-      eventually(() -> rig.admin.number("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'") == 1);
+      Future<Throwable> write =
+          Timing.spawn("write", () -> catchThrowable(() -> rig.run("INSERT INTO t VALUES (1)")));
+      eventually(
+          () ->
+              rig.admin.number("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'")
+                  == 1);
 
       assertThat(rig.db.cancel(rig.db.holders().get(0).id())).isTrue();
 

@@ -1,11 +1,10 @@
 package dev.cistern.jdbc.internal.dialect;
 
-import dev.cistern.jdbc.internal.sql.SqlEffects;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.cistern.jdbc.internal.driver.DriverReflection;
 import dev.cistern.jdbc.internal.driver.DriverSocket;
+import dev.cistern.jdbc.internal.sql.SqlEffects;
 import java.lang.invoke.MethodHandle;
 import java.net.Socket;
 import java.sql.Connection;

@@ -1,8 +1,5 @@
 package dev.cistern.jdbc.internal.endpoint;
 
-import dev.cistern.jdbc.internal.session.CancelLanes;
-import java.util.concurrent.Executor;
-
 import dev.cistern.Deadline;
 import dev.cistern.DeadlineExceededException;
 import dev.cistern.Lease;
@@ -25,6 +22,7 @@ import dev.cistern.jdbc.internal.fleet.PermitIssuer;
 import dev.cistern.jdbc.internal.handle.Handles;
 import dev.cistern.jdbc.internal.handle.ReleasingConnection;
 import dev.cistern.jdbc.internal.pgbouncer.PoolerSupport;
+import dev.cistern.jdbc.internal.session.CancelLanes;
 import dev.cistern.jdbc.internal.session.LastResults;
 import dev.cistern.jdbc.internal.session.Link;
 import dev.cistern.jdbc.internal.session.ResetLog;
@@ -42,6 +40,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -118,7 +117,9 @@ public final class EndpointPool implements SessionOwner {
     this.fleet =
         settings.fleetName() == null ? null : new FleetMember(settings, sessions, scheduler);
     this.factory = new SessionFactory(this, connector, this::admit);
-    this.watch = new ServerWatch(this, factory::logInAside, this::links, this::setUnreachable, this::checkIdle);
+    this.watch =
+        new ServerWatch(
+            this, factory::logInAside, this::links, this::setUnreachable, this::checkIdle);
     this.failover = new ReadOnlyFailover(this, factory, this::retireAll);
     this.starting = settings.initializationFailTimeout() >= 0;
     this.startDeadline =
@@ -455,7 +456,9 @@ public final class EndpointPool implements SessionOwner {
     pooler.suspectAll();
     if (registry.spreadSuspicion(session)) {
       engine.suspectAll(
-          session.hasGoneSilent() ? "its link had gone silent under a call" : error == null ? "it did not stop when its time was up" : SqlErrors.kindOf(error));
+          session.hasGoneSilent()
+              ? "its link had gone silent under a call"
+              : error == null ? "it did not stop when its time was up" : SqlErrors.kindOf(error));
     } else {
       engine.suspectAll();
     }

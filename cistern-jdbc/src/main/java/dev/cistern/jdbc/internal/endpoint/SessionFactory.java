@@ -73,8 +73,7 @@ final class SessionFactory {
     AtomicReference<@Nullable Connection> opened = new AtomicReference<>();
     Registration limit = deadline.onExpiry(() -> abort(socket, opened.get()));
     try {
-      Map<String, String> defaults =
-          driverDefaults(socket, settings.connectTimeout());
+      Map<String, String> defaults = driverDefaults(socket, settings.connectTimeout());
       Connection connection = logIn(socket, defaults);
       opened.set(connection);
       socket.keepAlive();

@@ -13,6 +13,7 @@ import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLClientInfoException;
 import java.sql.SQLException;
+import java.sql.SQLNonTransientException;
 import java.sql.SQLWarning;
 import java.util.Map;
 import java.util.Objects;
@@ -142,9 +143,12 @@ public final class ReleasingConnection implements InvocationHandler {
   }
 
   @SuppressWarnings("ReferenceEquality")
-  private @Nullable Object onMetaData(Object self, Method method, Object[] arguments) throws Throwable {
+  private @Nullable Object onMetaData(Object self, Method method, Object[] arguments)
+      throws Throwable {
     if (method.getDeclaringClass() == Object.class) {
-      return method.getName().equals("equals") ? self == arguments[0] : forward(this, method, arguments);
+      return method.getName().equals("equals")
+          ? self == arguments[0]
+          : forward(this, method, arguments);
     }
     if (method.getName().equals("unwrap") && ((Class<?>) arguments[0]).isInstance(self)) {
       return self;
@@ -169,11 +173,16 @@ public final class ReleasingConnection implements InvocationHandler {
       if (now == null && name.equals("isValid")) {
         return lender.isOpen();
       }
-      if (refusal != null && (name.equals("rollback") || (name.equals("setAutoCommit") && (boolean) arguments[0]))) {
+      if (refusal != null
+          && (name.equals("rollback")
+              || (name.equals("setAutoCommit") && (boolean) arguments[0]))) {
         refusal = null;
       }
       if (refusal != null && (name.equals("commit") || !needsNoLoan(name, arguments))) {
-        throw new SQLNonTransientException("With earlyRelease, a statement of this transaction got no connection. The transaction can only be rolled back.", "25000", refusal);
+        throw new SQLNonTransientException(
+            "With earlyRelease, a statement of this transaction got no connection. The transaction can only be rolled back.",
+            "25000",
+            refusal);
       }
       if (now == null && !ofMetaData && needsNoLoan(name, arguments)) {
         return answer(name, arguments);

@@ -141,7 +141,8 @@ abstract class SessionBinding {
   }
 
   /** Runs a statement. A plain query takes a path that is short enough to be compiled inline. */
-  final <R extends @Nullable Object> R execute(SqlEffects sql, Statement statement, SqlCall<R> body) throws SQLException {
+  final <R extends @Nullable Object> R execute(SqlEffects sql, Statement statement, SqlCall<R> body)
+      throws SQLException {
     if (!session.gate.enter(generation)) {
       throw ended();
     }
@@ -157,7 +158,9 @@ abstract class SessionBinding {
     }
   }
 
-  private <R extends @Nullable Object> R watched(@Nullable Deadline deadline, CallKind kind, @Nullable Statement statement, SqlCall<R> body) throws SQLException {
+  private <R extends @Nullable Object> R watched(
+      @Nullable Deadline deadline, CallKind kind, @Nullable Statement statement, SqlCall<R> body)
+      throws SQLException {
     long token = session.executor.beginLight(kind, deadline, statement);
     R result;
     try {

@@ -137,8 +137,14 @@ public final class CallExecutor {
    * It is then run as a light call.
    */
   @SuppressWarnings("ReferenceEquality")
-  public boolean admitsPlainly(SqlEffects sql, boolean timed, Statement statement) throws SQLException {
-    if (!sql.isPlainQuery() || intercepted || (timed && limitsLockWait) || !transaction.isSound() || health.expectsCancel() || !observer.passes(sql)) {
+  public boolean admitsPlainly(SqlEffects sql, boolean timed, Statement statement)
+      throws SQLException {
+    if (!sql.isPlainQuery()
+        || intercepted
+        || (timed && limitsLockWait)
+        || !transaction.isSound()
+        || health.expectsCancel()
+        || !observer.passes(sql)) {
       return false;
     }
     if (sql != lastSql) {
@@ -226,7 +232,6 @@ public final class CallExecutor {
       throw e;
     }
   }
-
 
   private void before(boolean writes, @Nullable Statement statement) {
     transaction.working(writes);

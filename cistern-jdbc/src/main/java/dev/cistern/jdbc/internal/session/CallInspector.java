@@ -2,7 +2,6 @@ package dev.cistern.jdbc.internal.session;
 
 import dev.cistern.jdbc.internal.dialect.Backend;
 import dev.cistern.jdbc.internal.dialect.Dialect;
-import java.sql.SQLTimeoutException;
 import java.sql.Statement;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;

@@ -62,7 +62,9 @@ final class CallWatchdog {
   /** Never blocks. */
   void expire() {
     if (state.compareAndSet(State.RUNNING, cancels ? State.CANCELLING : State.OVERDUE)) {
-      owner.scheduler().schedule(GRACE.toNanos() + (cancels ? owner.cancelNanos() : 0), this::force);
+      owner
+          .scheduler()
+          .schedule(GRACE.toNanos() + (cancels ? owner.cancelNanos() : 0), this::force);
       if (cancels) {
         owner.cancels().execute(this::cancel);
       }

@@ -1,9 +1,9 @@
 package dev.cistern.jdbc.internal.session;
 
 import java.util.Queue;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.Executor;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Semaphore;
 
 /**
  * Sends one pool's cancel requests, each of which may block for seconds, on a bounded number of

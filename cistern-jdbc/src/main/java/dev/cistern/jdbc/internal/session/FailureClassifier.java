@@ -1,7 +1,5 @@
 package dev.cistern.jdbc.internal.session;
 
-import java.sql.SQLRecoverableException;
-
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Deadline;
 import dev.cistern.internal.util.Stat;
@@ -14,6 +12,7 @@ import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLNonTransientException;
+import java.sql.SQLRecoverableException;
 import java.sql.SQLTimeoutException;
 import java.sql.SQLTransactionRollbackException;
 import java.sql.Statement;
@@ -66,7 +65,14 @@ public final class FailureClassifier {
   /** Explains a call that returned although it was cancelled, and so may be cut short. */
   SQLException cancelled(CallKind kind, boolean durable) {
     transaction.doom(false);
-    SQLException cancel = new SQLException(owner.subject() + ": the call was cancelled from outside while " + kind.activity + "." + (transaction.isDoomed() ? MUST_ROLL_BACK : ""), "57014");
+    SQLException cancel =
+        new SQLException(
+            owner.subject()
+                + ": the call was cancelled from outside while "
+                + kind.activity
+                + "."
+                + (transaction.isDoomed() ? MUST_ROLL_BACK : ""),
+            "57014");
     return durable ? unknown(kind, cancel) : cancel;
   }
 
@@ -162,7 +168,11 @@ public final class FailureClassifier {
       cleaner.refusedWrite();
     }
     if (health.hasGoneSilent()) {
-      return new SQLRecoverableException(owner.subject() + ": the link to the database had gone silent, so the connection was closed, which rolls back what is not committed.", "08006", error);
+      return new SQLRecoverableException(
+          owner.subject()
+              + ": the link to the database had gone silent, so the connection was closed, which rolls back what is not committed.",
+          "08006",
+          error);
     }
     return interceptor.explain(error);
   }
@@ -288,7 +298,10 @@ public final class FailureClassifier {
             .formatted(
                 owner.subject(),
                 cause instanceof SQLTimeoutException
-                    ? "the deadline expired" : health.isLost() || !health.wasCancelledFromOutside() ? "the connection was lost" : "the call was cancelled",
+                    ? "the deadline expired"
+                    : health.isLost() || !health.wasCancelledFromOutside()
+                        ? "the connection was lost"
+                        : "the call was cancelled",
                 kind.activity),
         cause);
   }

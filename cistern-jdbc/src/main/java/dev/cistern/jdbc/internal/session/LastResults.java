@@ -48,8 +48,7 @@ public final class LastResults {
     if (sql.has(SqlHint.READS_DIAGNOSTICS) && !readers.diagnostics) {
       readers.diagnostics = true;
     }
-    if ((readsId && leftId)
-        || (leftDiagnostics && sql.has(SqlHint.READS_DIAGNOSTICS))) {
+    if ((readsId && leftId) || (leftDiagnostics && sql.has(SqlHint.READS_DIAGNOSTICS))) {
       throw new SQLNonTransientException(
           "This SQL reads the last id, row count or warnings, and earlyRelease has given back the session of an earlier statement on this connection. From now on the pool keeps such sessions, so try again; or use getGeneratedKeys.",
           "55000");

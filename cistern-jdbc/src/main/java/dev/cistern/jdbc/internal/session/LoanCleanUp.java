@@ -41,7 +41,9 @@ public final class LoanCleanUp {
       WatchdogTimer timer,
       SessionCleaner cleaner,
       SessionCatalog catalog,
-      LastResults results, CallExecutor executor, SessionReset policy) {
+      LastResults results,
+      CallExecutor executor,
+      SessionReset policy) {
     this.executor = executor;
     this.owner = owner;
     this.connection = dialect.connection();

@@ -1,13 +1,12 @@
 package dev.cistern.jdbc.internal.session;
 
-import org.jspecify.annotations.Nullable;
-
 import dev.cistern.internal.monitor.CallSites;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

@@ -1,7 +1,6 @@
 package dev.cistern.jdbc.internal.session;
 
 import dev.cistern.Action;
-import dev.cistern.internal.monitor.CallSites;
 import dev.cistern.jdbc.SessionReset;
 import dev.cistern.jdbc.internal.dialect.ConnectionProperty;
 import dev.cistern.jdbc.internal.dialect.Dialect;
@@ -72,10 +71,7 @@ public final class SessionCleaner {
     present = true;
     mode.goDirect();
     sql = sql.merge(effects);
-    if (site == null
-        && policy != SessionReset.NEVER
-        && effects.hasDefiniteChange()
-        ) {
+    if (site == null && policy != SessionReset.NEVER && effects.hasDefiniteChange()) {
       site = owner.resets().findSite();
     }
   }

@@ -1,7 +1,5 @@
 package dev.cistern.jdbc.internal.session;
 
-import java.util.concurrent.Executor;
-
 import dev.cistern.Deadline;
 import dev.cistern.internal.access.Deadlines;
 import dev.cistern.internal.util.Scheduler;
@@ -9,6 +7,7 @@ import dev.cistern.internal.util.Stat;
 import dev.cistern.jdbc.internal.catalog.Catalog;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import java.sql.SQLException;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** What a session needs of the pool that it belongs to. */

@@ -77,7 +77,10 @@ final class StatementObserver {
   /** Returns whether a plain query needs none of the other methods. */
   @SuppressWarnings("ReferenceEquality")
   boolean passes(SqlEffects sql) {
-    return !mode.differs() && !dialect.hasWorkBefore(sql) && catalog.judge(sql) == sql && results.passes();
+    return !mode.differs()
+        && !dialect.hasWorkBefore(sql)
+        && catalog.judge(sql) == sql
+        && results.passes();
   }
 
   /** Runs just before a call, under its deadline. */

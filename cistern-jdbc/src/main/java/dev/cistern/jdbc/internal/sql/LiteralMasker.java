@@ -84,7 +84,8 @@ public final class LiteralMasker {
       verb = previous.equals(Lexer.END) || previous.equals(";") ? token : verb;
       inBrackets = token.equals("[") || (inBrackets && !token.equals("]"));
       // A setting takes a name for a string, and some databases let a bracketed name hold a quote.
-      if ((SETS.contains(verb) && (previous.equals("=") || previous.equals("to"))) || (syntax == SqlSyntax.GENERIC && inBrackets && token.startsWith("'"))) {
+      if ((SETS.contains(verb) && (previous.equals("=") || previous.equals("to")))
+          || (syntax == SqlSyntax.GENERIC && inBrackets && token.startsWith("'"))) {
         return masked + "...";
       }
       if (lexer.sawEscapedQuote()

@@ -70,8 +70,11 @@ public final class SqlEffects {
     this.effects = effects;
     this.changes = changes;
     this.clean = changes.isEmpty();
-    this.plainQuery = clean && effects == (Effect.WORK.bit() | Effect.MORE_THAN_COMMIT.bit()) && !mentions.everything
-        && (mentions.hints & ~(SqlHint.EVALUATES.bit() | SqlHint.HAS_LITERAL.bit())) == 0;
+    this.plainQuery =
+        clean
+            && effects == (Effect.WORK.bit() | Effect.MORE_THAN_COMMIT.bit())
+            && !mentions.everything
+            && (mentions.hints & ~(SqlHint.EVALUATES.bit() | SqlHint.HAS_LITERAL.bit())) == 0;
   }
 
   private static Builder work() {

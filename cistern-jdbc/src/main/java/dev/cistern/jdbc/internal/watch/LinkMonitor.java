@@ -1,8 +1,5 @@
 package dev.cistern.jdbc.internal.watch;
 
-import java.util.Objects;
-
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.cistern.Registration;
@@ -12,11 +9,11 @@ import dev.cistern.jdbc.internal.session.Link;
 import dev.cistern.jdbc.internal.session.SqlErrors;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -119,7 +116,8 @@ public final class LinkMonitor {
 
   private void look() {
     long now = scheduler.nanoTime();
-    List<Backend> backends = silences.keySet().stream().map(Link::backend).filter(Objects::nonNull).toList();
+    List<Backend> backends =
+        silences.keySet().stream().map(Link::backend).filter(Objects::nonNull).toList();
     Map<Link, Long> answers = new HashMap<>();
     links.get().forEach(link -> answers.put(link, link.answers()));
     // If no login gets through, the open connections may still show that the server is alive.
@@ -129,9 +127,13 @@ public final class LinkMonitor {
     try {
       seen = server.find(backends);
     } catch (SQLTimeoutException e) {
-      silence = answers.entrySet().stream().allMatch(link -> link.getKey().answers() == link.getValue()) ? e : null;
+      silence =
+          answers.entrySet().stream().allMatch(link -> link.getKey().answers() == link.getValue())
+              ? e
+              : null;
     } catch (SQLException | RuntimeException refusal) {
-      LoggerFactory.getLogger(LinkMonitor.class).debug("The server refused a look at its backends: {}", SqlErrors.kindOf(refusal));
+      LoggerFactory.getLogger(LinkMonitor.class)
+          .debug("The server refused a look at its backends: {}", SqlErrors.kindOf(refusal));
     }
     slow.cancel();
     if ((silence != null) != unreachable) {
@@ -140,7 +142,8 @@ public final class LinkMonitor {
     }
     for (Map.Entry<Link, Silence> call : silences.entrySet()) {
       Backend backend = call.getKey().backend();
-      Sighting sighting = backend == null ? Sighting.UNKNOWN : seen.getOrDefault(backend, Sighting.UNKNOWN);
+      Sighting sighting =
+          backend == null ? Sighting.UNKNOWN : seen.getOrDefault(backend, Sighting.UNKNOWN);
       judge(call.getKey(), call.getValue(), unreachable ? null : sighting, now);
     }
   }

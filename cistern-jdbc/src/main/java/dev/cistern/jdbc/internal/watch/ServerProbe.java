@@ -1,22 +1,19 @@
 package dev.cistern.jdbc.internal.watch;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicLong;
-
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.cistern.Deadline;
 import dev.cistern.Registration;
 import dev.cistern.jdbc.SqlWork;
 import dev.cistern.jdbc.internal.driver.DriverSocket;
 import dev.cistern.jdbc.internal.session.Quietly;
 import dev.cistern.jdbc.internal.session.SessionOwner;
-import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -62,11 +59,16 @@ public final class ServerProbe {
     // Silence is one wait on the socket for half of the time, and not a slow source of credentials.
     AtomicLong waitAtHalf = new AtomicLong();
     AtomicBoolean silent = new AtomicBoolean();
-    Registration half = owner.scheduler().schedule(LIMIT / 2, () -> waitAtHalf.set(socket.blockedIn()));
-    Registration limit = owner.after(LIMIT).onExpiry(() -> {
-      silent.set(waitAtHalf.get() != 0 && waitAtHalf.get() == socket.blockedIn());
-      socket.cut();
-    });
+    Registration half =
+        owner.scheduler().schedule(LIMIT / 2, () -> waitAtHalf.set(socket.blockedIn()));
+    Registration limit =
+        owner
+            .after(LIMIT)
+            .onExpiry(
+                () -> {
+                  silent.set(waitAtHalf.get() != 0 && waitAtHalf.get() == socket.blockedIn());
+                  socket.cut();
+                });
     Connection connection = kept == null ? null : kept.link.connection;
     try {
       if (connection == null) {
@@ -81,7 +83,8 @@ public final class ServerProbe {
       }
       return answer;
     } catch (SQLException e) {
-      throw silent.get() ? new SQLTimeoutException(
+      throw silent.get()
+          ? new SQLTimeoutException(
               "The server has not answered a new connection in 5 s", "08001", e)
           : e;
     } finally {

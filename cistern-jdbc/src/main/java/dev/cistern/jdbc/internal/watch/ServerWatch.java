@@ -36,7 +36,8 @@ public final class ServerWatch {
       SessionOwner owner,
       ServerProbe.Login login,
       Supplier<List<? extends Link>> links,
-      Consumer<@Nullable SQLException> unreachable, Runnable checkIdle) {
+      Consumer<@Nullable SQLException> unreachable,
+      Runnable checkIdle) {
     this.owner = owner;
     this.links = links;
     this.probe = new ServerProbe(owner, login);
@@ -49,17 +50,17 @@ public final class ServerWatch {
             new LinkMonitor.Server() {
               @Override
               public Map<Backend, Sighting> find(Collection<Backend> backends) throws SQLException {
-        if (backends.isEmpty()) {
-          probe.knock();
-          return Map.of();
-        }
-        return probe.ask(connection -> BackendQueries.find(connection, backends));
-      }
+                if (backends.isEmpty()) {
+                  probe.knock();
+                  return Map.of();
+                }
+                return probe.ask(connection -> BackendQueries.find(connection, backends));
+              }
 
-      @Override
-      public void checkIdle() {
-        checkIdle.run();
-      }
+              @Override
+              public void checkIdle() {
+                checkIdle.run();
+              }
 
               @Override
               public void setUnreachable(@Nullable SQLException silence) {

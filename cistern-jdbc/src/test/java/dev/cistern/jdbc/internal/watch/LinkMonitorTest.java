@@ -62,10 +62,11 @@ class LinkMonitorTest implements Link, LinkMonitor.Server {
 
   @Test
   void aServerThatAnswersOpenConnectionsIsNotSilent() {
-    answer = () -> {
-      answers = looks.get();
-      throw new SQLTimeoutException();
-    };
+    answer =
+        () -> {
+          answers = looks.get();
+          throw new SQLTimeoutException();
+        };
     clock.advance(Duration.ofMinutes(2));
     assertThat(ended || unreachable).isFalse();
   }
