@@ -125,11 +125,12 @@ class FakeClockTest {
           clock.hangUntil(() -> aborts.get() >= calls);
           throw new SQLException("closed", "08006");
         });
-    start(
-        () -> {
-          db.awaitReady(Duration.ofSeconds(30));
-          return null;
-        });
+    var unused =
+        start(
+            () -> {
+              db.awaitReady(Duration.ofSeconds(30));
+              return null;
+            });
     clock.advance(Duration.ofSeconds(1));
     List<Future<Object>> all =
         IntStream.range(0, calls)
