@@ -20,6 +20,7 @@ import java.net.http.HttpClient;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
@@ -197,6 +198,61 @@ class SameRequestTest extends HttpTest {
         .doesNotContainAnyElementsOf(secrets);
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "x-amz-copy-source",
+        "x-amz-server-side-encryption",
+        "x-amz-server-side-encryption-customer-key",
+        "x-amz-tagging",
+        "x-ms-version",
+        "x-ms-copy-source",
+        "Upload-Metadata",
+        "Lock-Token",
+        "X-Dry-Run"
+      })
+  void aWriteThatWouldLoseAHeaderIsNotSentToAnotherOrigin(String name) throws Exception {
+    ScriptedServer other = answering(request -> OK);
+    CisternHttpClient client = following();
+    for (int status : List.of(301, 302, 307, 308)) {
+      URI uri =
+          answering(request -> response(status, "moved", "Location: " + other.uri("/"))).uri("/");
+
+      assertThat(view.send(client, "PUT", uri, "", name + ": 1"))
+          .isEqualTo(new View.Reply(status, "moved"));
+    }
+    assertThat(other.requests()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "GET, 307, X-Tenant",
+    "POST, 303, X-Tenant",
+    "POST, 307, traceparent",
+    "POST, 307, X-Request-Id"
+  })
+  void aReadGoesOnWithoutAHeaderAndAWriteWithoutItsTrace(String method, int status, String name)
+      throws Exception {
+    ScriptedServer other = answering(request -> OK);
+    URI uri = answering(request -> response(status, "", "Location: " + other.uri("/"))).uri("/");
+
+    assertThat(view.send(following(), method, uri, null, name + ": secret").body()).isEqualTo("ok");
+    assertThat(other.requests().get(0).headers()).doesNotContainValue("secret");
+  }
+
+  @Test
+  void aWriteKeepsEveryHeaderWithinItsOrigin() throws Exception {
+    ScriptedServer server =
+        answering(
+            request ->
+                request.target().equals("/")
+                    ? response(307, "", "Location: /to")
+                    : response(200, "from " + request.header("x-amz-copy-source")));
+
+    assertThat(view.send(following(), "PUT", server.uri("/"), "", "x-amz-copy-source: a").body())
+        .isEqualTo("from a");
+  }
+
   @Test
   void theConditionsOfAWriteDoNotApplyToTheGetOfItsResult() throws Exception {
     ScriptedServer server =
@@ -231,7 +287,24 @@ class SameRequestTest extends HttpTest {
     URI uri = losingTheFirstAnswer(status).uri("/?ifGenerationMatch=0");
 
     assertThatThrownBy(() -> view.send(client(), method, uri, ""))
-        .hasMessageContainingAll("may have been processed", "got " + status);
+        .hasMessageContainingAll("may have been processed", "a " + status + " response");
+  }
+
+  @Test
+  void anErrorAboutAResponseNamesItsStatusAndNoPhase() {
+    Iterator<Integer> statuses = List.of(503, 404).iterator();
+    URI deleted = answering(request -> response(statuses.next(), "text")).uri("/");
+    URI endless = answering(request -> response(302, "", "Location: /")).uri("/");
+    URI ftp = answering(request -> response(301, "", "Location: ftp://files.test")).uri("/");
+
+    assertThatThrownBy(() -> view.send(client(), "DELETE", deleted, null))
+        .hasMessageEndingWith(
+            " failed on a 404 response, after 1 retry: an earlier attempt of its own may have"
+                + " caused that status. The request may have been processed.");
+    assertThatThrownBy(() -> view.get(following(), endless))
+        .hasMessageContaining("failed on a 302 response, after 20 redirects");
+    assertThatThrownBy(() -> view.get(following(), ftp))
+        .hasMessageContaining("failed on a 301 response");
   }
 
   @Test

@@ -21,6 +21,10 @@ public final class CallErrors {
 
   /** Returns what to tell the caller of a failure that the driving thread met. */
   public static IOException explain(HttpCall call, IOException failure) {
+    return explain(call, "in the " + call.progress().phase(), failure);
+  }
+
+  static IOException explain(HttpCall call, String where, IOException failure) {
     if (Thread.currentThread().isInterrupted()) {
       return stopped(call, "was interrupted");
     }
@@ -37,9 +41,8 @@ public final class CallErrors {
     String stop = cause.endsWith(".") ? "" : ".";
     return IoFailures.reworded(
         failure,
-        "%s failed in the %s%s: %s%s%s"
-            .formatted(
-                call, call.progress().phase(), history(call), cause, stop, processedNote(call)));
+        "%s failed %s%s: %s%s%s"
+            .formatted(call, where, history(call), cause, stop, processedNote(call)));
   }
 
   static InterruptedIOException stopped(HttpCall call, String why) {

@@ -285,6 +285,11 @@ public final class HttpCall {
     return abortFor(() -> CallErrors.explain(this, failure));
   }
 
+  /** Like {@link #fail}, for a failure that lies in what a response says, and in no phase. */
+  public IOException failOn(int status, IOException failure) {
+    return abortFor(() -> CallErrors.explain(this, "on a " + status + " response", failure));
+  }
+
   /** Runs an action on the thread that aborts the call, or at once if one has. */
   public void onAbort(Consumer<IOException> action) {
     var unused = aborted.thenAccept(action);

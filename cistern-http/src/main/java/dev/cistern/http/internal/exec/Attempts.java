@@ -104,12 +104,21 @@ final class Attempts {
       return null;
     }
     response = response.after(previous);
-    if (repeat(response) || follow(response)) {
+    if (leadsOn(response)) {
       response.body().close();
       return null;
     }
     call.headersReceived();
     return response;
+  }
+
+  /** Returns whether another attempt follows the response. */
+  private boolean leadsOn(Response response) throws IOException {
+    try {
+      return repeat(response) || follow(response);
+    } catch (IOException failure) {
+      throw call.failOn(response.status(), failure);
+    }
   }
 
   private boolean recover(IOException failure, @Nullable HttpResponse refusal, boolean reused)
@@ -127,8 +136,7 @@ final class Attempts {
   private boolean repeat(Response response) throws IOException {
     int status = response.status();
     if (mayHaveRun && ALREADY_DONE.contains(status)) {
-      throw new IOException(
-          "its retry got " + status + ", which an earlier attempt of its own may have caused");
+      throw new IOException("an earlier attempt of its own may have caused that status");
     }
     if (TURNED_AWAY.contains(status)) {
       call.markTurnedAway();

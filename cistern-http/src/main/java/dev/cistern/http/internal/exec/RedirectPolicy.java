@@ -36,6 +36,19 @@ final class RedirectPolicy {
               + "|depth|destination|overwrite|tus-resumable|upload-(offset|length|complete)"
               + "|x-(amz|goog|ms)-(meta-.*|checksum-.*|hash|acl|storage-class|range|blob-type)");
 
+  /**
+   * What a write can lose and still do the same: who sends it, how it travels and its trace. Any
+   * other header may change its effect, as a copy's source or a key for encryption does.
+   */
+  private static final Pattern DISPENSABLE =
+      Pattern.compile(
+          "(proxy-)?authorization|cookie|dpop|(x-(goog-)?)?api-?key|(content-)?signature(-input)?"
+              + "|(x-)?(access|amz-security|auth|csrf|private|vault|xsrf)-token"
+              + "|(x-(amz|goog|ms)-)?date|host|connection|keep-alive|te|content-length"
+              + "|transfer-encoding|origin|referer|via|forwarded|x-forwarded-.*"
+              + "|traceparent|tracestate|baggage|b3|x-b3-.*|x-datadog-.*|x-amzn-trace-id"
+              + "|x-cloud-trace-context|sentry-trace|uber-trace-id|x-(request|correlation)-id");
+
   /** What belongs to a request's method and body, and so not to the GET of its result. */
   private static final Pattern OF_THE_WRITE =
       Pattern.compile("content-.*|(repr-)?digest|expect|idempotency-key|x-http-method-override");
@@ -66,7 +79,7 @@ final class RedirectPolicy {
       origin = Origin.of(uri);
     } catch (URISyntaxException | IllegalArgumentException e) {
       // Without the cause, which would show a URL that may hold a token.
-      throw new ProtocolException("the Location of a " + status + " is not an http or https URL");
+      throw new ProtocolException("its Location is not an http or https URL");
     }
     String method = request.method();
     boolean becomesGet =
@@ -74,9 +87,6 @@ final class RedirectPolicy {
     boolean downgrade = request.origin().secure() && !origin.secure();
     if ((downgrade && policy == Redirect.NORMAL) || (!becomesGet && !request.canSendAgain())) {
       return null;
-    }
-    if (call.redirects() >= options.maxRedirects()) {
-      throw new TooManyRedirectsException(options.maxRedirects());
     }
     boolean sameOrigin = origin.equals(request.origin());
     List<Header> headers = new ArrayList<>();
@@ -88,7 +98,12 @@ final class RedirectPolicy {
           becomesGet && (OF_THE_WRITE.matcher(name).matches() || (condition && !request.isSafe()));
       if (follows && !spent) {
         headers.add(header);
+      } else if (!becomesGet && !request.isSafe() && !DISPENSABLE.matcher(name).matches()) {
+        return null;
       }
+    }
+    if (call.redirects() >= options.maxRedirects()) {
+      throw new TooManyRedirectsException(options.maxRedirects());
     }
     return becomesGet
         ? new Request("GET", uri, origin, headers, null)
