@@ -16,6 +16,8 @@ import java.io.InputStream;
 import java.io.SequenceInputStream;
 import java.net.URI;
 import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.ByteBuffer;
 import java.util.Collections;
@@ -364,6 +366,35 @@ class Http2FaultTest extends HttpTest {
     CisternHttpClient client = client();
 
     assertThat(view.send(client, "POST", uri, "x".repeat(1 << 20)).status()).isEqualTo(413);
+  }
+
+  @Test
+  void aServerMayAnswerWhileItReadsTheUpload() throws Exception {
+    URI uri = serve(Http2Peer::pipe);
+    String text = "x".repeat(6 << 20);
+    HttpRequest request = HttpRequest.newBuilder(uri).POST(BodyPublishers.ofString(text)).build();
+    HttpClient jdk = HttpClient.newBuilder().sslContext(TRUST).build();
+    assertThat(jdk.sendAsync(request, BodyHandlers.ofString()).get(20, SECONDS).body().length())
+        .isEqualTo(text.length());
+
+    CisternHttpClient client = client(builder().readTimeout(ofSeconds(5)));
+    assertThat(view.send(client, "POST", uri, text).body().length()).isEqualTo(text.length());
+  }
+
+  @Test
+  void interimResponsesAreNotSilence() throws Exception {
+    CisternHttpClient client = client(builder().readTimeout(ofSeconds(1)));
+    URI uri =
+        once(
+            (peer, id) -> {
+              for (int i = 0; i < 13; i++) {
+                peer.headers(id, false, ":status: 102");
+                Thread.sleep(100);
+              }
+              peer.answer(id, "done");
+            });
+
+    assertThat(view.get(client, uri).body()).isEqualTo("done");
   }
 
   @Test

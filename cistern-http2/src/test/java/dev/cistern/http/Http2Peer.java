@@ -11,11 +11,14 @@ import java.io.OutputStream;
 import java.net.URI;
 import java.nio.ByteBuffer;
 import java.nio.charset.Charset;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocket;
+import org.apache.hc.core5.http2.config.H2Param;
 import org.apache.hc.core5.http2.config.H2Setting;
 import org.apache.hc.core5.http2.frame.DefaultFrameFactory;
 import org.apache.hc.core5.http2.frame.FrameFactory;
@@ -135,6 +138,39 @@ final class Http2Peer {
       Asked asked = request();
       answer(asked.stream, asked.ended ? "ok" : body(asked));
     }
+  }
+
+  /** Sends the first request's body back as it comes, and takes more only as that leaves. */
+  void pipe() throws Exception {
+    long window = 0;
+    for (ByteBuffer settings = next(FrameType.SETTINGS).getPayload(); settings.hasRemaining(); ) {
+      boolean isWindow = settings.getShort() == H2Param.INITIAL_WINDOW_SIZE.getCode();
+      int value = settings.getInt();
+      window = isWindow ? value : window;
+    }
+    send(FRAMES.createSettingsAck());
+    int stream = request().stream();
+    headers(stream, false, ":status: 200");
+    Deque<String> held = new ArrayDeque<>();
+    for (boolean ended = false; !ended || !held.isEmpty(); ) {
+      RawFrame frame = next(FrameType.DATA, FrameType.WINDOW_UPDATE);
+      if (frame.isType(FrameType.DATA)) {
+        ended = frame.isFlagSet(FrameFlag.END_STREAM);
+        if (frame.getLength() > 0) {
+          held.add(ISO_8859_1.decode(frame.getPayload()).toString());
+        }
+      } else if (frame.getStreamId() == stream) {
+        window += frame.getPayload().getInt();
+      }
+      while (!held.isEmpty() && held.element().length() <= window) {
+        String part = held.remove();
+        window -= part.length();
+        data(stream, part, false);
+        send(FRAMES.createWindowUpdate(stream, part.length()));
+        send(FRAMES.createWindowUpdate(0, part.length()));
+      }
+    }
+    data(stream, "", true);
   }
 
   void answer(int stream, String body) throws IOException {

@@ -98,10 +98,7 @@ final class Http2Stream {
     lock.lock();
     try {
       do {
-        awaitRoom(
-            () ->
-                state.isUploadUnwanted()
-                    || (writer.hasRoom() && (streams.window(state) > 0 || !data.hasRemaining())));
+        awaitRoom(() -> state.isUploadUnwanted() || mayWrite(data));
         if (state.isUploadUnwanted()) {
           return false;
         }
@@ -142,8 +139,10 @@ final class Http2Stream {
     lock.lock();
     try {
       writer.flush();
-      if (state.head() == null) {
-        await(() -> state.head() != null, () -> Nanos.FOREVER);
+      while (state.head() == null) {
+        // Each interim response ends a silence.
+        int heard = state.headerBytes();
+        await(() -> state.headerBytes() != heard, () -> Nanos.FOREVER);
       }
     } catch (IOException e) {
       // A failure after the headers belongs to the body, and is never retried.
@@ -202,6 +201,18 @@ final class Http2Stream {
     } finally {
       lock.unlock();
     }
+  }
+
+  private boolean mayWrite(ByteBuffer data) {
+    if (writer.hasRoom() && (streams.window(state) > 0 || !data.hasRemaining())) {
+      return true;
+    }
+    if (state.head() != null) {
+      // A server that answers as it reads takes no more until it can send.
+      state.body().widenForUpload();
+      var unused = streams.addCredit(state);
+    }
+    return false;
   }
 
   private boolean isReadable() {

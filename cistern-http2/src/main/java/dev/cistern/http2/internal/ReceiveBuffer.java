@@ -13,6 +13,9 @@ final class ReceiveBuffer {
   static final int FIRST_WINDOW = 256 * 1024;
   private static final int MAX_WINDOW = 4 * 1024 * 1024;
 
+  /** As wide as the window that the JDK's client gives every stream. */
+  private static final int UPLOAD_WINDOW = 16 * 1024 * 1024;
+
   /** Tiny frames share an array, or their overhead would multiply the window. */
   private static final int MIN_CHUNK = 512;
 
@@ -57,12 +60,17 @@ final class ReceiveBuffer {
     return done;
   }
 
+  /** Makes room for a response that cannot be read until the upload ends. */
+  void widenForUpload() {
+    window = UPLOAD_WINDOW;
+  }
+
   /** Returns how many more bytes to allow the server now, which is often none. */
   int takeCredit() {
     if (allowed + size > window / 2) {
       return 0;
     }
-    window = size == 0 ? Math.min(MAX_WINDOW, 2 * window) : window;
+    window = size == 0 && window < MAX_WINDOW ? 2 * window : window;
     int credit = window - allowed - size;
     allowed += credit;
     return credit;

@@ -81,6 +81,11 @@ final class StreamState {
     return head;
   }
 
+  /** Returns the size of the headers so far, with those of interim responses. */
+  int headerBytes() {
+    return headerBytes;
+  }
+
   List<Header> trailers() {
     return trailers;
   }
