@@ -99,11 +99,29 @@
       <version>7.0.11</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>p6spy</groupId>
+      <artifactId>p6spy</artifactId>
+      <version>3.9.1</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.opentelemetry.instrumentation</groupId>
+      <artifactId>opentelemetry-jdbc</artifactId>
+      <version>2.32.0-alpha</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.jdbc</groupId>
+      <artifactId>aws-advanced-jdbc-wrapper</artifactId>
+      <version>2.6.0</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
     <plugins>
-      <!-- An old driver, which the tests load in a class loader of its own. -->
+      <!-- Old drivers, which the tests load in class loaders of their own. -->
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <executions>
@@ -120,6 +138,18 @@
                   <artifactId>mariadb-java-client</artifactId>
                   <version>2.7.12</version>
                   <destFileName>old-mariadb.jar</destFileName>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.postgresql</groupId>
+                  <artifactId>postgresql</artifactId>
+                  <version>42.6.2</version>
+                  <destFileName>old-postgresql.jar</destFileName>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>mysql</groupId>
+                  <artifactId>mysql-connector-java</artifactId>
+                  <version>8.0.28</version>
+                  <destFileName>old-mysql.jar</destFileName>
                 </artifactItem>
               </artifactItems>
             </configuration>

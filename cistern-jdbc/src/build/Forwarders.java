@@ -218,7 +218,7 @@ final class Forwarders {
       parameters.add(parameter.asType() + " " + given);
       // Drivers expect their own objects back.
       if (simple(parameter.asType().toString()).matches(LOBS + "|Object")) {
-        unwrapping.append("var raw%1$s = Handles.raw(%1$s); ".formatted(given));
+        unwrapping.append("var raw%1$s = Handles.raw(binding, %1$s); ".formatted(given));
         arguments.add("raw" + given);
       } else {
         arguments.add(given);

@@ -12,6 +12,7 @@ import dev.cistern.internal.monitor.PoolGroup;
 import dev.cistern.internal.util.Scheduler;
 import dev.cistern.internal.util.Stat;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
+import dev.cistern.jdbc.internal.config.PropertiesLoader;
 import dev.cistern.jdbc.internal.endpoint.EndpointPool;
 import dev.cistern.jdbc.internal.jmx.JmxRegistration;
 import dev.cistern.jdbc.internal.session.ResetLog;
@@ -80,6 +81,15 @@ public class CisternDataSource extends DataSourceSettings
    */
   public CisternDataSource(Properties properties) {
     this(properties, Scheduler.system());
+  }
+
+  /**
+   * Creates a data source from a properties file in ISO 8859-1, or else a resource of that name.
+   *
+   * @throws IllegalArgumentException if there is none, or for an unknown key or a bad value
+   */
+  public CisternDataSource(String fileName) {
+    this(PropertiesLoader.read(fileName));
   }
 
   CisternDataSource(Properties properties, Scheduler scheduler) {

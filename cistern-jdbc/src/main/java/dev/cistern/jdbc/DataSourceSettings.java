@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.BorrowTraces;
 import dev.cistern.Budget;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
+import dev.cistern.jdbc.internal.config.ExceptionOverride;
 import dev.cistern.jdbc.internal.config.Instantiator;
 import dev.cistern.jdbc.internal.config.MutableConfig;
 import dev.cistern.jdbc.internal.config.PropertiesLoader;
@@ -30,6 +31,10 @@ public abstract class DataSourceSettings {
 
   @SuppressWarnings("this-escape") // The setters touch only the draft, which exists by now.
   DataSourceSettings(Properties properties) {
+    String file = System.getProperty("hikaricp.configurationFile");
+    if (file != null) {
+      PropertiesLoader.load(PropertiesLoader.read(file), this, draft);
+    }
     PropertiesLoader.load(properties, this, draft);
   }
 
@@ -512,13 +517,16 @@ public abstract class DataSourceSettings {
 
   /** Returns the value of {@link #setExceptionOverrideClassName}. */
   public @Nullable String getExceptionOverrideClassName() {
-    return classNameOf(getEvictionRule());
+    EvictionRule rule = getEvictionRule();
+    return classNameOf(rule instanceof ExceptionOverride adapted ? adapted.hook() : rule);
   }
 
-  /** Sets the {@link EvictionRule} by the name of its class. */
+  /** Sets the {@link EvictionRule} by its class, which may be a HikariCP exception override too. */
   public void setExceptionOverrideClassName(@Nullable String exceptionOverrideClassName) {
     setEvictionRule(
-        instantiate("exceptionOverrideClassName", exceptionOverrideClassName, EvictionRule.class));
+        exceptionOverrideClassName == null || exceptionOverrideClassName.isBlank()
+            ? null
+            : ExceptionOverride.named(exceptionOverrideClassName));
   }
 
   /** Returns the value of {@link #setBudget}. */

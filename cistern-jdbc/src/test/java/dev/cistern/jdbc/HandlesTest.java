@@ -335,7 +335,7 @@ class HandlesTest {
                   query.getConnection(),
                   rows.getArray(1).getResultSet().getStatement().getConnection(),
                   connection.getMetaData().getSchemas().getStatement().getConnection(),
-                  connection.unwrap(Connection.class),
+                  connection.unwrap(Connection.class).createStatement().getConnection(),
                   connection.unwrap(CisternConnection.class)))
           .containsOnly(connection);
     }

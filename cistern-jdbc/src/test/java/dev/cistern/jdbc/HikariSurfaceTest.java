@@ -1,11 +1,13 @@
 package dev.cistern.jdbc;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import com.zaxxer.hikari.HikariConfig;
 import dev.cistern.jdbc.EvictionRule.Decision;
 import dev.cistern.testbed.Database;
 import dev.cistern.testbed.Postgres;
@@ -15,6 +17,8 @@ import java.io.PrintStream;
 import java.io.StringReader;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
@@ -29,6 +33,7 @@ import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -131,11 +136,19 @@ class HikariSurfaceTest {
   }
 
   @Test
-  void hikarisConfigurationFileIsNotPassedOverInSilence() throws Exception {
-    configure();
-    System.setProperty("hikaricp.configurationFile", "pool.properties");
-    try {
-      assertThat(logOfStart()).contains("hikaricp.configurationFile is not read");
+  void aFileIsReadAsHikariReadsIt(@TempDir Path folder) throws Exception {
+    Path file = folder.resolve("pool.properties");
+    Files.writeString(
+        file, "# Gr\u00f6\u00dfe\r\nmaximumPoolSize=3\r\npoolName=K\u00f6ln", ISO_8859_1);
+    try (CisternDataSource named = new CisternDataSource(file.toString())) {
+      assertThat(named.getPoolName()).isEqualTo(new HikariConfig(file.toString()).getPoolName());
+    }
+    assertThatThrownBy(() -> new CisternDataSource("absent.properties"))
+        .hasMessageContaining("absent.properties");
+
+    System.setProperty("hikaricp.configurationFile", file.toString());
+    try (CisternDataSource unnamed = new CisternDataSource()) {
+      assertThat(unnamed.getMaximumPoolSize()).isEqualTo(3);
     } finally {
       System.clearProperty("hikaricp.configurationFile");
     }

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.cistern.jdbc.CisternDataSource;
 import dev.cistern.testbed.Database;
 import java.io.IOException;
-import java.io.Reader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -52,11 +51,8 @@ class SettingsTest {
     Path file = folder.resolve("pool.properties");
     Files.writeString(file, "jdbcUrl=" + url + "\nmaximumPoolSize=8\n");
 
-    Properties properties = new Properties();
-    try (Reader reader = Files.newBufferedReader(file)) {
-      properties.load(reader);
-    }
-    CisternDataSource db = new CisternDataSource(properties);
+    String fileName = file.toString();
+    CisternDataSource db = new CisternDataSource(fileName);
 
     assertConfigured(db);
   }

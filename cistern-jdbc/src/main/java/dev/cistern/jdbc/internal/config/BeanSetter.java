@@ -16,13 +16,26 @@ public final class BeanSetter {
   /** What Cistern's {@code Pool}, DBCP and Tomcat call settings of the data source, folded. */
   private static final Map<String, String> SYNONYMS =
       Map.of(
-          "maxwait", "connectionTimeout",
-          "maxwaitmillis", "connectionTimeout",
-          "maxsize", "maximumPoolSize",
-          "maxtotal", "maximumPoolSize",
-          "maxactive", "maximumPoolSize",
-          "createtimeout", "connectTimeout",
-          "leakthreshold", "leakDetectionThreshold");
+          "maxwait",
+          "connectionTimeout",
+          "maxwaitmillis",
+          "connectionTimeout",
+          "maxsize",
+          "maximumPoolSize",
+          "maxtotal",
+          "maximumPoolSize",
+          "maxactive",
+          "maximumPoolSize",
+          "createtimeout",
+          "connectTimeout",
+          "validationquery",
+          "connectionTestQuery",
+          "validationquerytimeout",
+          "validationTimeout",
+          "initsql",
+          "connectionInitSql",
+          "leakthreshold",
+          "leakDetectionThreshold");
 
   private final Object target;
   private final String prefix;

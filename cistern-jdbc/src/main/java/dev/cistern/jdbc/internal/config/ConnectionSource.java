@@ -1,5 +1,6 @@
 package dev.cistern.jdbc.internal.config;
 
+import dev.cistern.jdbc.Credentials;
 import dev.cistern.jdbc.CredentialsProvider;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * JNDI name.
  *
  * @param credentials follows later changes of the user name and password
+ * @param configured the user name and password as they were set when this was made
  */
 public record ConnectionSource(
     @Nullable DataSource instance,
@@ -21,7 +23,8 @@ public record ConnectionSource(
     @Nullable String driverClassName,
     @Nullable String jndiName,
     Map<String, Object> properties,
-    CredentialsProvider credentials) {
+    CredentialsProvider credentials,
+    Credentials configured) {
 
   static ConnectionSource of(MutableConfig config) {
     // In HikariCP's order, since one setter of a driver's data source may overwrite another.
@@ -35,7 +38,8 @@ public record ConnectionSource(
         config.text(Property.DATA_SOURCE_JNDI),
         Collections.unmodifiableMap(properties),
         Objects.requireNonNullElse(
-            config.find(Property.CREDENTIALS_PROVIDER), () -> config.get(Property.CREDENTIALS)));
+            config.find(Property.CREDENTIALS_PROVIDER), () -> config.get(Property.CREDENTIALS)),
+        config.get(Property.CREDENTIALS));
   }
 
   /** Describes the source without its secrets. */

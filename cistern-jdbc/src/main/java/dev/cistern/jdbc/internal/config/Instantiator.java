@@ -34,7 +34,7 @@ public final class Instantiator {
     }
   }
 
-  private static Class<?> load(String name) throws ClassNotFoundException {
+  static Class<?> load(String name) throws ClassNotFoundException {
     try {
       return Class.forName(name, true, Thread.currentThread().getContextClassLoader());
     } catch (ClassNotFoundException notInTheApplication) {

@@ -1,11 +1,16 @@
 package dev.cistern.jdbc.internal.config;
 
+import java.io.File;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** Applies {@link Properties} in HikariCP's format to a data source. */
@@ -27,6 +32,33 @@ public final class PropertiesLoader {
           "Implement dev.cistern.jdbc.EvictionRule, and set evictionRule.");
 
   private PropertiesLoader() {}
+
+  /** Reads a file, or else a resource on the class path, in ISO 8859-1 as HikariCP does. */
+  public static Properties read(String name) {
+    try (InputStream in = open(name)) {
+      if (in == null) {
+        throw new IllegalArgumentException(
+            "The settings file \"%s\" is neither a file nor on the class path."
+                .formatted(NameMatcher.quotable(name)));
+      }
+      Properties properties = new Properties();
+      properties.load(in);
+      return properties;
+    } catch (IOException e) {
+      throw new IllegalArgumentException(
+          "The settings file \"%s\" cannot be read.".formatted(NameMatcher.quotable(name)), e);
+    }
+  }
+
+  private static @Nullable InputStream open(String name) throws IOException {
+    if (new File(name).isFile()) {
+      return new FileInputStream(name);
+    }
+    String resource = name.startsWith("/") ? name.substring(1) : name;
+    ClassLoader application = Thread.currentThread().getContextClassLoader();
+    InputStream found = application == null ? null : application.getResourceAsStream(resource);
+    return found == null ? PropertiesLoader.class.getResourceAsStream("/" + resource) : found;
+  }
 
   /** Sets each property through the bean's setter, and adds the driver's to the draft. */
   public static void load(Properties properties, Object target, MutableConfig config) {

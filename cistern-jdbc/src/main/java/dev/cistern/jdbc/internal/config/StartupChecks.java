@@ -42,11 +42,6 @@ final class StartupChecks {
 
   static void apply(MutableConfig config) {
     StartupChecks rules = new StartupChecks(config);
-    if (System.getProperty("hikaricp.configurationFile") != null) {
-      rules.warn(
-          "the system property hikaricp.configurationFile is not read. Load that file into a"
-              + " Properties, and pass it to the constructor.");
-    }
     rules.checkSource();
     rules.checkFleet();
     if (config.get(Property.EARLY_RELEASE)

@@ -2,9 +2,11 @@ package dev.cistern.jdbc.internal.dialect;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Action;
 import dev.cistern.jdbc.internal.driver.DriverReflection;
 import dev.cistern.jdbc.internal.driver.DriverSocket;
+import dev.cistern.jdbc.internal.driver.Traffic;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.Connection;
@@ -207,6 +209,9 @@ public abstract class Dialect {
     return false;
   }
 
+  /** Ends a transaction that the driver has begun for the pool's getters, in auto-commit mode. */
+  public void endOwnTransaction() throws SQLException {}
+
   /** Returns whether the server has rolled back with this error, and carries on in a new one. */
   public boolean endsTransaction(SQLException error) {
     return false;
@@ -402,6 +407,31 @@ public abstract class Dialect {
 
   public final long answers() {
     return socket.answers();
+  }
+
+  /** See {@link DriverSocket#tell}. */
+  @CanIgnoreReturnValue
+  public final boolean tell(@Nullable Traffic traffic) {
+    return socket.tell(traffic);
+  }
+
+  /**
+   * Returns whether a borrower who sends nothing through the driver's own objects can change only
+   * what JDBC's getters show and what {@link #restoreDriver} puts back.
+   */
+  public boolean canRestoreDriver() {
+    return false;
+  }
+
+  /** Undoes the driver's own setters. Does no I/O. */
+  public void restoreDriver() throws SQLException {}
+
+  /** Has the driver make the queries of its own that it would make for the first who unwraps it. */
+  public void beforeUnwrap() throws SQLException {}
+
+  /** Returns whether a wrapper stands before the driver's connection. */
+  final boolean isWrapped() {
+    return wrappedType != null;
   }
 
   /** Returns whether this error says that the server stopped the statement and undid it. */

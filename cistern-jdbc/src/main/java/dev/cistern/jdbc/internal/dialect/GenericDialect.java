@@ -66,6 +66,23 @@ final class GenericDialect extends Dialect {
             : "the driver's own connection is out of reach, as with a wrapper, several hosts or an old driver");
   }
 
+  /** Firebird's driver leaves one open. JDBC has a change of the mode commit it. */
+  @Override
+  public void endOwnTransaction() throws SQLException {
+    if (syntax != SqlSyntax.GENERIC) {
+      return;
+    }
+    try {
+      connection.setAutoCommit(false);
+    } catch (SQLException e) {
+      if (isFatal(e)) {
+        throw e;
+      }
+      return; // The database has no transactions.
+    }
+    connection.setAutoCommit(true);
+  }
+
   @Override
   public boolean endsTransaction(SQLException error) {
     return switch (syntax) {

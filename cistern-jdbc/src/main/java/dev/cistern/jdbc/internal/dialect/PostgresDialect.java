@@ -64,6 +64,7 @@ final class PostgresDialect extends Dialect {
   private @Nullable InputStream buffered;
   private boolean encrypted;
   private boolean direct;
+  private boolean askedForLargeObjects;
   private boolean discardedShared;
   private @Nullable PostgresReset reset;
   private @Nullable String searchPathSql;
@@ -225,12 +226,38 @@ final class PostgresDialect extends Dialect {
   }
 
   @Override
-  public void reset(SqlEffects changes) throws SQLException {
+  public boolean canRestoreDriver() {
+    return !shared && !isWrapped();
+  }
+
+  /** Jdbi asks for the large object API on every borrow, and the first time takes a query. */
+  @Override
+  public void beforeUnwrap() throws SQLException {
+    if (!askedForLargeObjects && connection.getAutoCommit() && !inTransaction()) {
+      askedForLargeObjects = true;
+      try {
+        driver.call("getLargeObjectAPI");
+      } catch (SQLException e) {
+        if (isFatal(e)) {
+          throw e;
+        }
+        LoggerFactory.getLogger(Dialect.class).debug("This server has no large objects");
+      }
+    }
+  }
+
+  @Override
+  public void restoreDriver() throws SQLException {
     for (Option option : options) {
       if (!option.value.equals(DriverReflection.invoke(option.getter))) {
         driver.call("set" + option.name, option.value);
       }
     }
+  }
+
+  @Override
+  public void reset(SqlEffects changes) throws SQLException {
+    restoreDriver();
     requireNonNull(reset).run(connection, unlockSql.get(), changes);
     // Takes the notifications that came before the UNLISTEN out of the driver, without I/O.
     executor.call("getNotifications");

@@ -17,8 +17,8 @@ public final class CapturingSocketFactory extends SocketFactory {
   }
 
   /** For PostgreSQL's driver, which connects on a thread of its own if it has a login timeout. */
-  public CapturingSocketFactory(String key) {
-    owner = DriverSocket.connectingWith(key);
+  public CapturingSocketFactory(@Nullable String key) {
+    owner = key == null ? DriverSocket.connectingOnThisThread() : DriverSocket.connectingWith(key);
   }
 
   @Override

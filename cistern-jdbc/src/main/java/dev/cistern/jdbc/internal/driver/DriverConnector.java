@@ -59,10 +59,16 @@ public final class DriverConnector {
    * Returns whether the driver finds this class by its name, which it cannot from a parent loader.
    */
   public boolean canLoad(Class<?> type) {
+    return canLoad(driverClassName(), type);
+  }
+
+  /** Returns the same of a driver that this one wraps. */
+  boolean canLoad(String wrapped, Class<?> type) {
     ClassLoader loader =
         Objects.<Object>requireNonNullElse(driver, dataSource).getClass().getClassLoader();
     try {
-      return Class.forName(type.getName(), false, loader) == type;
+      ClassLoader drivers = Class.forName(wrapped, false, loader).getClassLoader();
+      return Class.forName(type.getName(), false, drivers) == type;
     } catch (ClassNotFoundException e) {
       return false;
     }

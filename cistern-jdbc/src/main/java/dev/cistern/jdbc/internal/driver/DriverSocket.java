@@ -1,5 +1,6 @@
 package dev.cistern.jdbc.internal.driver;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Action;
 import dev.cistern.Work;
 import java.io.IOException;
@@ -53,6 +54,7 @@ public final class DriverSocket {
   private volatile @Nullable Thread ownCanceller;
   private final Set<Socket> ofSeveralHosts = ConcurrentHashMap.newKeySet(2);
   private volatile boolean severalHosts;
+  private volatile @Nullable Set<Socket> ofWrapper;
   private volatile boolean connected;
   private volatile boolean cut;
 
@@ -83,7 +85,18 @@ public final class DriverSocket {
         BY_KEY.remove(key);
       }
       connected = true;
+      Set<Socket> candidates = ofWrapper;
+      if (candidates != null) {
+        ofWrapper = null;
+        candidates.removeIf(Socket::isClosed);
+        socket = candidates.size() == 1 ? candidates.iterator().next() : null;
+      }
     }
+  }
+
+  /** Takes a socket as the connection's only if the login has left no other open. */
+  void expectWrapper() {
+    ofWrapper = ConcurrentHashMap.newKeySet(2);
   }
 
   /** Limits the wait for each host. The connection may then hold a socket to each. */
@@ -112,6 +125,16 @@ public final class DriverSocket {
   /** Returns a number that stays the same while one read or write lasts; 0 if none is seen. */
   public long blockedIn() {
     return socket instanceof WatchedSocket watched ? watched.blockedIn() : 0;
+  }
+
+  /** Sets who is told of reads and writes, and returns whether they can be seen. */
+  @CanIgnoreReturnValue
+  public boolean tell(@Nullable Traffic traffic) {
+    if (socket instanceof WatchedSocket watched) {
+      watched.traffic = traffic;
+      return true;
+    }
+    return false;
   }
 
   /** Returns the link's round trip as the login showed it; 0 if unknown. Ends that timing. */
@@ -195,6 +218,10 @@ public final class DriverSocket {
       ofSeveralHosts.add(made);
     }
     if (!connected) {
+      Set<Socket> candidates = ofWrapper;
+      if (candidates != null) {
+        candidates.add(made);
+      }
       socket = made;
       if (cut) {
         close(made);

@@ -2,12 +2,21 @@ package dev.cistern.jdbc.internal.driver;
 
 import java.time.Duration;
 import java.util.Map;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The driver properties that let the pool close a driver's socket, or else time its login out. */
 public final class SocketProperties {
   private static final Pattern SEVERAL_HOSTS =
       Pattern.compile("//[^/?]*,|:(loadbalance|replication|sequential|failover):");
+
+  private static final Pattern WRAPPED =
+      Pattern.compile("jdbc:[\\w:-]+:(postgresql|mysql|mariadb)://");
+  private static final Map<String, String> DRIVERS =
+      Map.of(
+          "postgresql", "org.postgresql.Driver",
+          "mysql", "com.mysql.cj.jdbc.Driver",
+          "mariadb", "org.mariadb.jdbc.Driver");
 
   private SocketProperties() {}
 
@@ -51,7 +60,29 @@ public final class SocketProperties {
           ? socketTimeout(connector, millis)
           : Map.of("socketFactory", DriverSocket.MYSQL_FACTORY);
     }
-    return Map.of();
+    return several ? Map.of() : behindWrapper(connector, socket);
+  }
+
+  /**
+   * A wrapper's URL ends in that of its driver, to which it passes the properties. It may open more
+   * connections with them, so the factory gets no key, and sees only this thread's login.
+   */
+  private static Map<String, String> behindWrapper(DriverConnector connector, DriverSocket socket) {
+    Matcher url = WRAPPED.matcher(String.valueOf(connector.url()));
+    if (!url.lookingAt()
+        || connector.isSet("socketFactory")
+        || connector.isSet("autoReconnect")
+        || connector.isSet("permitMysqlScheme")
+        || !connector.canLoad(
+            DRIVERS.getOrDefault(url.group(1), ""), CapturingSocketFactory.class)) {
+      return Map.of();
+    }
+    boolean mySql = url.group(1).equals("mysql");
+    if (mySql && !DriverSocket.fitsMySql()) {
+      return Map.of();
+    }
+    socket.expectWrapper();
+    return Map.of("socketFactory", mySql ? DriverSocket.MYSQL_FACTORY : DriverSocket.FACTORY);
   }
 
   private static Map<String, String> socketTimeout(DriverConnector connector, long value) {

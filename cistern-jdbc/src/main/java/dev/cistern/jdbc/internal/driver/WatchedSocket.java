@@ -1,5 +1,6 @@
 package dev.cistern.jdbc.internal.driver;
 
+import dev.cistern.Registration;
 import java.io.FilterInputStream;
 import java.io.FilterOutputStream;
 import java.io.IOException;
@@ -12,6 +13,7 @@ import java.net.SocketTimeoutException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** A socket that shows whether a thread is stuck on it. TLS is layered over its streams. */
 final class WatchedSocket extends Socket {
@@ -26,6 +28,8 @@ final class WatchedSocket extends Socket {
 
   private final AtomicLong reads = new AtomicLong();
   private boolean answered;
+
+  volatile @Nullable Traffic traffic;
 
   // Kept during the login only.
   private volatile boolean timing;
@@ -76,6 +80,11 @@ final class WatchedSocket extends Socket {
     steps.setOpaque(((steps.getOpaque() | 1) + (starts ? 2 : 1)));
   }
 
+  private @Nullable Registration announce(boolean write) {
+    Traffic listener = traffic;
+    return listener == null ? null : listener.before(write);
+  }
+
   @Override
   public void connect(SocketAddress address, int timeout) throws IOException {
     step(true);
@@ -101,6 +110,7 @@ final class WatchedSocket extends Socket {
 
       @Override
       public int read(byte[] bytes, int offset, int length) throws IOException {
+        Registration limit = announce(false);
         step(true);
         try {
           if (!timing && answered) {
@@ -121,6 +131,9 @@ final class WatchedSocket extends Socket {
           return counted(count);
         } finally {
           step(false);
+          if (limit != null) {
+            limit.cancel();
+          }
         }
       }
     };
@@ -134,6 +147,7 @@ final class WatchedSocket extends Socket {
         if (timing && sentAt == 0) {
           sentAt = System.nanoTime();
         }
+        Registration limit = announce(true);
         try {
           for (int done = 0; done < length; done += PIECE) {
             step(true);
@@ -141,6 +155,9 @@ final class WatchedSocket extends Socket {
           }
         } finally {
           step(false);
+          if (limit != null) {
+            limit.cancel();
+          }
         }
       }
     };

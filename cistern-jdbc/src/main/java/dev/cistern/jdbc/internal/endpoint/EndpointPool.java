@@ -397,19 +397,27 @@ public final class EndpointPool implements SessionOwner {
 
   public void reconfigure(DataSourceConfig changed) {
     boolean newCatalog = !Objects.equals(settings.catalog(), changed.catalog());
+    boolean newNetworkTimeout = settings.networkTimeoutMillis() != changed.networkTimeoutMillis();
+    boolean newLogin = !settings.source().configured().equals(changed.source().configured());
     settings = changed;
-    factory.forgetRefusal();
+    if (newLogin) {
+      factory.forgetRefusal();
+    }
     registry
         .sessions()
         .forEach(session -> session.timer.setStatementTimeout(changed.statementTimeoutMillis()));
     apply();
-    if (newCatalog) {
-      retireAll();
+    if (newCatalog || newNetworkTimeout) {
+      retireSessions();
     }
   }
 
   public void retireAll() {
     factory.forgetRefusal();
+    retireSessions();
+  }
+
+  private void retireSessions() {
     registry.sessions().forEach(session -> session.health.retire());
     engine.retireAll();
   }

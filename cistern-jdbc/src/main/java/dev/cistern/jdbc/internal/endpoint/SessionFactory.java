@@ -175,6 +175,9 @@ final class SessionFactory {
       }
       if (settings.readOnly() && !connection.isReadOnly()) {
         connection.setReadOnly(true);
+      } else if (!settings.readOnly() && connector.isSet("readOnly")) {
+        // As on HikariCP, the pool's setting overrules the driver's.
+        Quietly.attempt("turn read-only off", () -> connection.setReadOnly(false));
       }
       if (settings.isolation().isPresent()) {
         connection.setTransactionIsolation(settings.isolation().getAsInt());
@@ -191,18 +194,21 @@ final class SessionFactory {
       throw new SetUpException("A new connection refused its settings: " + e.getMessage(), e, e);
     }
     if (settings.connectionInitSql() != null) {
-      runInitSql(connection, settings.connectionInitSql());
+      run(connection, "connectionInitSql", settings.connectionInitSql());
+    }
+    if (settings.connectionTestQuery() != null && !owner.hasOpened()) {
+      run(connection, "connectionTestQuery", settings.connectionTestQuery());
     }
     return new Session(owner, Dialects.of(connection, socket), interceptor);
   }
 
-  private static void runInitSql(Connection connection, String sql) throws SQLException {
+  private static void run(Connection connection, String setting, String sql) throws SQLException {
     try (Statement statement = connection.createStatement()) {
       statement.execute(sql);
     } catch (SQLException e) {
       // The message goes to the log, and servers quote the statement.
       String message = LiteralMasker.mask(sql, String.valueOf(e.getMessage()));
-      throw new SetUpException("connectionInitSql failed: " + message, e, null);
+      throw new SetUpException(setting + " failed: " + message, e, null);
     }
   }
 }

@@ -338,7 +338,7 @@ abstract class ConnectionHandle extends SessionBinding implements CisternConnect
 
   @Override
   public <T> T unwrap(Class<T> type) throws SQLException {
-    return Handles.unwrap(this, this, raw(), type);
+    return Handles.unwrap(this, connection(), raw(), type);
   }
 
   @Override

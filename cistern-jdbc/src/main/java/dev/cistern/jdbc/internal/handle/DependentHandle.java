@@ -17,7 +17,7 @@ abstract class DependentHandle implements Wrapper {
   abstract Object raw();
 
   /** Wraps a result set that this object gave. */
-  @Nullable ResultSet rows(@Nullable ResultSet rows) {
+  @Nullable ResultSet rows(@Nullable ResultSet rows) throws SQLException {
     return Handles.wrap(binding, rows, ResultSet.class);
   }
 
@@ -32,7 +32,7 @@ abstract class DependentHandle implements Wrapper {
   }
 
   @Override
-  public final String toString() {
+  public String toString() {
     // A driver may hand a cached statement to the next borrower, parameters and all.
     return binding.isOpen() || raw() instanceof Array
         ? raw().toString()

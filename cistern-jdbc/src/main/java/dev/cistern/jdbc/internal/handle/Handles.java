@@ -30,7 +30,11 @@ public final class Handles {
   private record Kind<T>(
       Class<T> type, java.util.function.BiFunction<SessionBinding, T, T> handle) {
     T wrap(SessionBinding binding, Object value) {
-      return handle.apply(binding, type.cast(value));
+      T wrapped = handle.apply(binding, type.cast(value));
+      // Other pools wrap these two as well, so nobody casts them.
+      return type.isInterface() && type != ResultSet.class && type != DatabaseMetaData.class
+          ? Facade.of(binding, wrapped, value, type)
+          : wrapped;
     }
   }
 
@@ -66,7 +70,8 @@ public final class Handles {
 
   /** Returns the session behind a handle that is open; null for any other connection. */
   public static @Nullable Session sessionOf(Connection connection) {
-    return ReleasingConnection.loanOf(connection) instanceof SessionBinding binding
+    return Facade.peel(connection) instanceof Connection handle
+            && ReleasingConnection.loanOf(handle) instanceof SessionBinding binding
             && binding.isOpen()
         ? binding.session
         : null;
@@ -83,9 +88,16 @@ public final class Handles {
   }
 
   /** Returns what the borrower gets in place of a value that it asked for as this type. */
-  static <T> @Nullable T wrap(SessionBinding binding, @Nullable T value, Class<T> type) {
+  static <T> @Nullable T wrap(SessionBinding binding, @Nullable T value, Class<T> type)
+      throws SQLException {
     if (value == null || isPlain(value)) {
       return value;
+    }
+    if (value instanceof Array array && type.isAssignableFrom(Array.class)) {
+      ArrayValue copy = ArrayValue.copyOf(binding, array);
+      if (copy != null) {
+        return type.cast(Facade.of(binding, copy, array, Array.class));
+      }
     }
     boolean attached = false;
     for (Kind<?> kind : KINDS) {
@@ -100,7 +112,7 @@ public final class Handles {
       }
     }
     if (attached && binding.isOpen()) {
-      binding.session.cleaner.markUnwrapped(); // It was asked for by the driver's own class.
+      UnguardedCalls.expect(binding.session); // It was asked for by the driver's own class.
     }
     return value;
   }
@@ -115,20 +127,26 @@ public final class Handles {
         || value instanceof UUID;
   }
 
-  /** Returns the driver's object behind a parameter that is a handle. */
-  @SuppressWarnings("unchecked")
-  static <T> @Nullable T raw(@Nullable T value) throws SQLException {
-    if (value instanceof DependentHandle handle) {
-      handle.binding.checkOpen();
-      return (T) handle.raw();
+  /** Returns the driver's object behind a parameter that is a handle, for a call on this loan. */
+  @SuppressWarnings({"unchecked", "ReferenceEquality"})
+  static <T> @Nullable T raw(SessionBinding binding, @Nullable T value) throws SQLException {
+    if (!(Facade.peel(value) instanceof DependentHandle handle)) {
+      return value;
     }
-    return value;
+    if (handle.binding != binding && handle instanceof ArrayValue array) {
+      return (T) array.on(binding);
+    }
+    handle.binding.checkOpen();
+    return (T) handle.raw();
   }
 
   static <T> T unwrap(SessionBinding binding, Object handle, Object raw, Class<T> type)
       throws SQLException {
     if (type.isInstance(handle)) {
-      return type.cast(handle);
+      // Other pools answer a JDBC interface with the driver's object, which callers then cast.
+      return type.isInterface() && type.isInstance(raw)
+          ? Facade.of(binding, type.cast(handle), raw, type)
+          : type.cast(handle);
     }
     return binding.exposeDriverObject(
         () -> {

@@ -125,7 +125,10 @@ public final class ReleasingConnection implements InvocationHandler {
         return now == null ? null : forward(now, method, arguments);
       }
       case "unwrap", "isWrapperFor" -> {
-        if (((Class<?>) arguments[0]).isInstance(self)) {
+        boolean asDrivers = name.equals("unwrap") && arguments[0] == Connection.class && !closed;
+        if (asDrivers) {
+          pin(); // The driver's interfaces are those of one session.
+        } else if (((Class<?>) arguments[0]).isInstance(self)) {
           return name.equals("unwrap") ? self : true;
         }
       }
@@ -331,7 +334,7 @@ public final class ReleasingConnection implements InvocationHandler {
     }
   }
 
-  private static @Nullable Object forward(Object target, Method method, Object[] arguments)
+  static @Nullable Object forward(Object target, Method method, Object[] arguments)
       throws Throwable {
     try {
       return method.invoke(target, arguments);

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 abstract class ResultSetHandle extends CloseableHandle implements ResultSet {
   private @Nullable StatementHandle statement;
-  private @Nullable ResultSetMetaDataHandle columns;
+  private @Nullable ResultSetMetaData columns;
 
   ResultSetHandle(SessionBinding binding) {
     super(binding);
@@ -51,10 +51,11 @@ abstract class ResultSetHandle extends CloseableHandle implements ResultSet {
     ResultSetMetaData driverOwn = binding.callDirect(raw()::getMetaData);
     // Row mappers ask once for each row.
     if (columns == null && driverOwn != null) {
-      columns = new ForwardingResultSetMetaData(binding, driverOwn);
+      ResultSetMetaDataHandle handle = new ForwardingResultSetMetaData(binding, driverOwn);
       if (binding.session.dialect.forgetsColumns()) {
-        columns.remember();
+        handle.remember();
       }
+      columns = Facade.of(binding, handle, driverOwn, ResultSetMetaData.class);
     }
     return columns;
   }

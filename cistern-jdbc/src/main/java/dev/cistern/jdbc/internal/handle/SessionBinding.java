@@ -275,7 +275,10 @@ abstract class SessionBinding {
         CallKind.STATE,
         () -> {
           T reached = reach.call();
-          session.cleaner.markUnwrapped();
+          if (session.dialect.canRestoreDriver() && !session.cleaner.isUnwrapped()) {
+            session.dialect.beforeUnwrap();
+          }
+          UnguardedCalls.expect(session);
           return reached;
         });
   }

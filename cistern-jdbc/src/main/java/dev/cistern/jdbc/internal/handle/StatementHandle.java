@@ -24,6 +24,9 @@ abstract class StatementHandle extends CloseableHandle implements Statement {
   private boolean limited;
   private boolean wrote;
 
+  /** Other threads read it after the gate, whose entry publishes it. */
+  private boolean executing;
+
   /** Whether its rows are all in memory, which the first fetch under a deadline finds out. */
   private boolean buffered;
 
@@ -63,20 +66,30 @@ abstract class StatementHandle extends CloseableHandle implements Statement {
     wrote = sql.mayWrite() || sql.hasUnknownCalls();
     buffered = false;
     bufferingKnown = false;
-    return binding.execute(sql, raw(), queryTimeoutSeconds == 0 ? body : timed(body));
+    executing = true;
+    try {
+      return binding.execute(sql, raw(), queryTimeoutSeconds == 0 ? body : timed(body));
+    } finally {
+      executing = false;
+    }
   }
 
   final <R> R executeBatch(SqlCall<R> body) throws SQLException {
     wrote = true;
-    R counts =
-        binding.call(
-            CallKind.BATCH,
-            Objects.requireNonNullElse(batch, prepared),
-            raw(),
-            queryTimeoutSeconds == 0 ? body : timed(body));
-    // After a failure it is up to the driver whether the batch is still there.
-    forgetBatch();
-    return counts;
+    executing = true;
+    try {
+      R counts =
+          binding.call(
+              CallKind.BATCH,
+              Objects.requireNonNullElse(batch, prepared),
+              raw(),
+              queryTimeoutSeconds == 0 ? body : timed(body));
+      // After a failure it is up to the driver whether the batch is still there.
+      forgetBatch();
+      return counts;
+    } finally {
+      executing = false;
+    }
   }
 
   /** Moves on to more rows or results, which the server may still be working on. */
@@ -153,7 +166,7 @@ abstract class StatementHandle extends CloseableHandle implements Statement {
       return;
     }
     try {
-      if (binding.session.gate.isBusy() && binding.isOpen()) {
+      if (binding.session.gate.isBusy() && executing && binding.isOpen()) {
         // From another thread, and drivers then cancel the statement.
         cancelling(this::closeInDriver);
       } else {

@@ -11,6 +11,7 @@ import java.io.OutputStream;
 import java.io.Reader;
 import java.io.Writer;
 import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
 
 /** Handles on a driver's streams, which may use the connection whenever they are touched. */
 final class StreamHandles {
@@ -77,6 +78,7 @@ final class StreamHandles {
   static final class Input extends InputStream {
     private final SessionBinding binding;
     private final InputStream raw;
+    private @Nullable IOException markFailure;
 
     Input(SessionBinding binding, InputStream raw) {
       this.binding = binding;
@@ -101,6 +103,28 @@ final class StreamHandles {
     @Override
     public int available() throws IOException {
       return (int) call(binding, CallKind.STATE, raw::available);
+    }
+
+    @Override
+    public boolean markSupported() {
+      return raw.markSupported();
+    }
+
+    @Override
+    public void mark(int limit) {
+      try {
+        run(binding, CallKind.STATE, () -> raw.mark(limit));
+      } catch (IOException e) {
+        markFailure = e;
+      }
+    }
+
+    @Override
+    public void reset() throws IOException {
+      if (markFailure != null) {
+        throw markFailure;
+      }
+      run(binding, CallKind.READ, raw::reset);
     }
 
     @Override
@@ -151,6 +175,31 @@ final class StreamHandles {
     @Override
     public int read(char[] text, int offset, int length) throws IOException {
       return (int) call(binding, CallKind.READ, () -> raw.read(text, offset, length));
+    }
+
+    @Override
+    public long skip(long count) throws IOException {
+      return call(binding, CallKind.READ, () -> raw.skip(count));
+    }
+
+    @Override
+    public boolean ready() throws IOException {
+      return call(binding, CallKind.STATE, () -> raw.ready() ? 1 : 0) == 1;
+    }
+
+    @Override
+    public boolean markSupported() {
+      return raw.markSupported();
+    }
+
+    @Override
+    public void mark(int limit) throws IOException {
+      run(binding, CallKind.STATE, () -> raw.mark(limit));
+    }
+
+    @Override
+    public void reset() throws IOException {
+      run(binding, CallKind.READ, raw::reset);
     }
 
     @Override

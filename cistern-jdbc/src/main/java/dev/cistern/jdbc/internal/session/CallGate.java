@@ -9,8 +9,8 @@ import java.lang.invoke.VarHandle;
  *
  * <p>One word holds the loan's generation and a count of the calls that entered. Entering and
  * ending the loan are each one compare-and-set on it, so a call either is refused or is counted by
- * the thread that ends the loan. Leaving is a release store of a second count. Two threads that
- * leave at once can lose an update, which makes the connection look busy, so that it is replaced.
+ * the thread that ends the loan. Leaving is a release store of a second count. A call that is not
+ * the only one inside adds to a third count, atomically.
  *
  * <p>Calls that are made per row or cannot change the session only <i>mark</i> the gate, with no
  * fence. The end of the loan can miss a mark only in the instant in which it is still in its
@@ -22,6 +22,7 @@ public final class CallGate {
   private static final long COUNT = (1L << COUNT_BITS) - 1;
   private static final VarHandle WORD = field(MethodHandles.lookup(), "word");
   private static final VarHandle LEFT = field(MethodHandles.lookup(), "left");
+  private static final VarHandle LEFT_TOGETHER = field(MethodHandles.lookup(), "leftTogether");
   private static final VarHandle MARKED = field(MethodHandles.lookup(), "marked");
 
   // Fields of one type are laid out in order, so these keep two gates off one cache line.
@@ -30,6 +31,7 @@ public final class CallGate {
 
   private volatile long word;
   private volatile long left;
+  private volatile long leftTogether;
   private volatile long marked;
 
   @SuppressWarnings("unused")
@@ -53,7 +55,11 @@ public final class CallGate {
   }
 
   public void leave() {
-    LEFT.setRelease(this, left + 1);
+    if (running() == 1) {
+      LEFT.setRelease(this, left + 1);
+    } else {
+      LEFT_TOGETHER.getAndAdd(this, 1L);
+    }
   }
 
   /** Like {@link #enter}, without the fence. The call must then {@link #unmark}. */
@@ -91,7 +97,7 @@ public final class CallGate {
 
   /** Returns how many calls have entered and not left. */
   long running() {
-    long gone = left;
+    long gone = left + leftTogether;
     return (word - gone) & COUNT;
   }
 

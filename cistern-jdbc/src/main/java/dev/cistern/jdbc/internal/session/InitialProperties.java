@@ -50,6 +50,15 @@ final class InitialProperties {
     changed.remove(property);
   }
 
+  /** Notes what the driver's setters have changed without telling the server. */
+  void findLocalChanges() throws SQLException {
+    for (ConnectionProperty property : ConnectionProperty.values()) {
+      if (!dialect.resets(property) && differs(property)) {
+        changed.add(property);
+      }
+    }
+  }
+
   void changed(ConnectionProperty property, @Nullable Object value) {
     if (property == ConnectionProperty.READ_ONLY) {
       readOnly = Boolean.TRUE.equals(value);
@@ -110,13 +119,20 @@ final class InitialProperties {
   }
 
   private void restore(ConnectionProperty property) throws SQLException {
+    // The one connection to an in-memory database is kept with whatever cannot be put back.
+    boolean replaceable = dialect.storage() != Dialect.Storage.PRIVATE_MEMORY;
     if (!values.containsKey(property)) {
+      if (!replaceable) {
+        return;
+      }
       throw new SQLFeatureNotSupportedException("The driver cannot tell its first " + property);
     }
     Object value = values.get(property);
     dialect.restore(property, value);
     // Drivers tend to ignore a null, and to add client info to what they have.
-    if ((value == null || property == ConnectionProperty.CLIENT_INFO) && differs(property)) {
+    if (replaceable
+        && (value == null || property == ConnectionProperty.CLIENT_INFO)
+        && differs(property)) {
       throw new SQLFeatureNotSupportedException("The driver cannot restore " + property);
     }
   }

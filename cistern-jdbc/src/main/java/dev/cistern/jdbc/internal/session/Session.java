@@ -108,6 +108,7 @@ public final class Session implements Inspectable {
             owner, dialect, health, timer, cleaner, setup.catalog, results, executor, setup.policy);
     inspector =
         new CallInspector(owner, dialect, gate, health, transaction, executor, facts.backend());
+    dialect.endOwnTransaction();
     if (!settings.autoCommit()) {
       transaction.setAutoCommit(false);
     }
@@ -123,6 +124,7 @@ public final class Session implements Inspectable {
   public boolean holdsState() throws SQLException {
     return transaction.isOpen()
         || cleaner.needsReset()
+        || cleaner.isUnwrapped()
         || results.isWanted()
         || setup.catalog.mayHaveMissedAChange()
         || health.isUnfit()

@@ -35,6 +35,7 @@ public final class SessionCleaner {
   private boolean statementState;
   private boolean refusedWrite;
   private volatile boolean unwrapped;
+  private boolean sentUnseen;
 
   SessionCleaner(
       Dialect dialect,
@@ -79,10 +80,27 @@ public final class SessionCleaner {
   /** Notes that the borrower has one of the driver's own objects, and can do anything unseen. */
   public void markUnwrapped() {
     unwrapped = true;
+    sentUnseen = true;
     noted(SqlEffects.OPAQUE);
     transaction.workingUnseen();
     if (!transaction.isManual()) {
       owner.committed();
+    }
+  }
+
+  /** Like {@link #markUnwrapped}, where {@link #sentUnseen} will tell of whatever is sent. */
+  public void markExposed() {
+    unwrapped = true;
+    present = true;
+    mode.goDirect();
+  }
+
+  /** Notes a write to the socket that no handle has made, or perhaps none. */
+  public void sentUnseen(boolean certain) {
+    if (!sentUnseen) {
+      markUnwrapped();
+    } else if (certain) {
+      transaction.workingUnseen();
     }
   }
 
@@ -197,7 +215,11 @@ public final class SessionCleaner {
           () -> initial.restore(unwrapped || !builtIn, builtIn));
       owner.resets().counted();
     } else {
-      initial.restore(unwrapped, false);
+      if (unwrapped && !sentUnseen) {
+        dialect.restoreDriver();
+        initial.findLocalChanges();
+      }
+      initial.restore(sentUnseen, false);
     }
     if (refusedWrite) {
       checkRole();
@@ -209,7 +231,9 @@ public final class SessionCleaner {
     site = null;
     statementState = false;
     refusedWrite = false;
+    dialect.tell(null);
     unwrapped = false;
+    sentUnseen = false;
     present = false;
   }
 
@@ -217,7 +241,7 @@ public final class SessionCleaner {
     if (transaction.isOpen()) {
       return true;
     }
-    boolean unseen = !sql.isClean() || sql.begins();
+    boolean unseen = unwrapped || !sql.isClean() || sql.begins();
     return unseen
         && (dialect.inTransaction()
             || !connection.getAutoCommit()

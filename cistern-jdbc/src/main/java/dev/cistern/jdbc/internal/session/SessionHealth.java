@@ -114,7 +114,7 @@ public final class SessionHealth {
   }
 
   /** Severs it under a call, on which the server may go on working. */
-  void abandon(boolean mayCommit) {
+  public void abandon(boolean mayCommit) {
     leftWorking(mayCommit);
     sever();
   }

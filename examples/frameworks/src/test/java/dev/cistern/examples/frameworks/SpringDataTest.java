@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.Disabled;
 import org.junit.jupiter.api.Test;
 import org.springframework.batch.core.BatchStatus;
 import org.springframework.batch.core.configuration.annotation.EnableBatchProcessing;
@@ -70,7 +69,6 @@ class SpringDataTest extends OnPostgres {
   }
 
   @Test
-  @Disabled("An array still ends with the borrow that made it")
   void anArrayParameterIsMadeInOneBorrowAndBoundInTheNext() {
     database.execute("insert into item (name) values ('a'), ('b')");
     try (var context = start(Data.class)) {

@@ -26,7 +26,6 @@ import org.jooq.SQLDialect;
 import org.jooq.Table;
 import org.jooq.exception.IntegrityConstraintViolationException;
 import org.jooq.impl.DSL;
-import org.junit.jupiter.api.Disabled;
 import org.junit.jupiter.api.Test;
 
 class SqlLibrariesTest extends OnPostgres {
@@ -111,7 +110,6 @@ class SqlLibrariesTest extends OnPostgres {
   }
 
   @Test
-  @Disabled("Every unwrap still costs a reset")
   void jdbisPostgresPluginUnwrapsOnEveryBorrowForFree() {
     Jdbi jdbi = Jdbi.create(pool).installPlugin(new PostgresPlugin());
     for (String name : new String[] {"a", "b"}) {

@@ -1,0 +1,228 @@
+package dev.cistern.jdbc.internal.handle;
+
+import dev.cistern.jdbc.internal.dialect.Dialect;
+import dev.cistern.jdbc.internal.session.SqlErrors;
+import java.lang.reflect.Method;
+import java.sql.Array;
+import java.sql.Blob;
+import java.sql.Clob;
+import java.sql.Connection;
+import java.sql.Ref;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.SQLXML;
+import java.sql.Struct;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An array that was copied when the driver gave it, so that it can be read and bound after its loan
+ * has ended, without the connection that it came from.
+ */
+final class ArrayValue extends ForwardingArray {
+  /** Only PostgreSQL's arrays have it. */
+  private static final ClassValue<Optional<Method>> IS_BINARY =
+      new ClassValue<>() {
+        @Override
+        protected Optional<Method> computeValue(Class<?> type) {
+          return Arrays.stream(type.getMethods())
+              .filter(method -> method.getName().equals("isBinary"))
+              .filter(method -> type.getName().endsWith(".PgArray"))
+              .findAny();
+        }
+      };
+
+  private final String typeName;
+  private final int type;
+  private final Object[] elements;
+
+  /** PostgreSQL's own text, which keeps the bounds and whatever Java's types would round. */
+  private final @Nullable String literal;
+
+  /** Whether the driver holds it in PostgreSQL's binary form, which it can send on any session. */
+  private final boolean binary;
+
+  private boolean freed;
+
+  private ArrayValue(SessionBinding binding, Array raw, Object[] elements) throws SQLException {
+    super(binding, raw);
+    this.elements = elements;
+    typeName = raw.getBaseTypeName();
+    type = raw.getBaseType();
+    Method isBinary = IS_BINARY.get(raw.getClass()).orElse(null);
+    try {
+      binary = isBinary != null && (boolean) isBinary.invoke(raw);
+    } catch (ReflectiveOperationException e) {
+      throw new SQLException("The driver does not tell how it holds an array", e);
+    }
+    literal = isBinary == null || binary ? null : raw.toString();
+  }
+
+  /** Returns null if the driver cannot give the elements, or they need their connection. */
+  static @Nullable ArrayValue copyOf(SessionBinding binding, Array raw) throws SQLException {
+    return binding.callLight(() -> tryCopy(binding, raw)).orElse(null);
+  }
+
+  private static Optional<ArrayValue> tryCopy(SessionBinding binding, Array raw)
+      throws SQLException {
+    try {
+      return raw.getArray() instanceof Object[] elements && areValues(elements)
+          ? Optional.of(new ArrayValue(binding, raw, elements))
+          : Optional.empty();
+    } catch (SQLException e) {
+      Dialect dialect = binding.session.dialect;
+      if (dialect.isFatal(e) || dialect.isCancellation(e)) {
+        throw e;
+      }
+      return Optional.empty(); // The borrower may only want to pass it on.
+    } catch (IllegalArgumentException | UnsupportedOperationException e) {
+      return Optional.empty();
+    }
+  }
+
+  private static boolean areValues(@Nullable Object[] elements) {
+    for (Object element : elements) {
+      if (element == null || element instanceof Number || element instanceof String) {
+        continue;
+      }
+      if (element instanceof Object[] inner ? !areValues(inner) : isAttached(element)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private static boolean isAttached(Object element) {
+    return element instanceof Array
+        || element instanceof Blob
+        || element instanceof Clob
+        || element instanceof SQLXML
+        || element instanceof Struct
+        || element instanceof Ref
+        || element instanceof ResultSet;
+  }
+
+  /** Returns what a driver takes as this parameter on another loan. */
+  Array on(SessionBinding other) throws SQLException {
+    checkNotFreed();
+    if (binary) {
+      return raw();
+    }
+    // PostgreSQL's driver sends the text of an array that is not its own.
+    return literal != null
+        ? this
+        : other.callLight(() -> other.session.connection.createArrayOf(typeName, elements));
+  }
+
+  private void checkNotFreed() throws SQLException {
+    if (freed) {
+      throw new SQLException("The array has been freed", "HY010");
+    }
+  }
+
+  @Override
+  public String getBaseTypeName() {
+    return typeName;
+  }
+
+  @Override
+  public int getBaseType() {
+    return type;
+  }
+
+  @Override
+  public Object getArray() throws SQLException {
+    return getArray(1, elements.length);
+  }
+
+  @Override
+  public Object getArray(long index, int count) throws SQLException {
+    checkNotFreed();
+    if (index < 1 || count < 0 || index - 1 > elements.length - count) {
+      throw new SQLException(
+          "An array of %d elements has no %d from index %d"
+              .formatted(elements.length, count, index),
+          "2202E");
+    }
+    // Drivers differ on what a count of zero means.
+    return count == 0 && elements.length > 0 && binding.isOpen()
+        ? super.getArray(index, count)
+        : copy(elements, (int) index - 1, count);
+  }
+
+  private static Object[] copy(Object[] elements, int from, int count) {
+    Object[] copy = Arrays.copyOfRange(elements, from, from + count);
+    for (int i = 0; i < count; i++) {
+      if (copy[i] instanceof Object[] inner) {
+        copy[i] = copy(inner, 0, inner.length);
+      }
+    }
+    return copy;
+  }
+
+  @Override
+  public Object getArray(@Nullable Map<String, Class<?>> map) throws SQLException {
+    return map == null || map.isEmpty() ? getArray() : attached().getArray(map);
+  }
+
+  @Override
+  public Object getArray(long index, int count, @Nullable Map<String, Class<?>> map)
+      throws SQLException {
+    return map == null || map.isEmpty()
+        ? getArray(index, count)
+        : attached().getArray(index, count, map);
+  }
+
+  @Override
+  public ResultSet getResultSet() throws SQLException {
+    return attached().getResultSet();
+  }
+
+  @Override
+  public ResultSet getResultSet(Map<String, Class<?>> map) throws SQLException {
+    return attached().getResultSet(map);
+  }
+
+  @Override
+  public ResultSet getResultSet(long index, int count) throws SQLException {
+    return attached().getResultSet(index, count);
+  }
+
+  @Override
+  public ResultSet getResultSet(long index, int count, Map<String, Class<?>> map)
+      throws SQLException {
+    return attached().getResultSet(index, count, map);
+  }
+
+  /** Returns a handle on an open loan, which with {@code earlyRelease} may be a later one. */
+  private Array attached() throws SQLException {
+    checkNotFreed();
+    ReleasingConnection outer = binding.outer;
+    if (binding.isOpen()) {
+      return new ForwardingArray(binding, raw());
+    }
+    if (outer == null) {
+      throw SqlErrors.closed();
+    }
+    outer.pin();
+    Connection connection = outer.proxy;
+    Array again = connection.createArrayOf(typeName, elements);
+    return Facade.peel(again) instanceof ArrayValue value ? value.attached() : again;
+  }
+
+  @Override
+  public void free() throws SQLException {
+    freed = true;
+    super.free();
+  }
+
+  @Override
+  public String toString() {
+    if (literal != null) {
+      return literal;
+    }
+    return binary || binding.isOpen() ? raw().toString() : Arrays.deepToString(elements);
+  }
+}

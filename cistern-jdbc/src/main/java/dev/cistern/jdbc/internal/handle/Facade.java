@@ -1,0 +1,119 @@
+package dev.cistern.jdbc.internal.handle;
+
+import dev.cistern.jdbc.CisternConnection;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Shows a handle under its driver's interfaces as well, so that a cast to one works. JDBC's methods
+ * go to the handle, and the driver's own to the driver for as long as the loan lasts.
+ */
+final class Facade implements InvocationHandler {
+  private static final ClassValue<List<Class<?>>> DRIVERS_OWN =
+      new ClassValue<>() {
+        @Override
+        protected List<Class<?>> computeValue(Class<?> type) {
+          return supertypes(type)
+              .filter(found -> found.isInterface() && !found.isSealed())
+              .filter(found -> Modifier.isPublic(found.getModifiers()))
+              .filter(found -> found.getModule().isExported(found.getPackageName()))
+              .filter(found -> !found.getName().matches("javax?\\..*"))
+              .distinct()
+              .toList();
+        }
+      };
+
+  private final SessionBinding binding;
+  private final Object handle;
+  private final Object raw;
+  private final boolean describes;
+
+  private Facade(SessionBinding binding, Object handle, Object raw, Class<?> type) {
+    this.binding = binding;
+    this.handle = handle;
+    this.raw = raw;
+    this.describes = type.getName().endsWith("MetaData");
+  }
+
+  private static Stream<Class<?>> supertypes(Class<?> type) {
+    Stream<Class<?>> parents =
+        Stream.concat(Stream.ofNullable(type.getSuperclass()), Arrays.stream(type.getInterfaces()));
+    return Stream.concat(Stream.of(type), parents.flatMap(Facade::supertypes));
+  }
+
+  /** Returns the handle itself if the driver's object has no interfaces of its own. */
+  static <T> T of(SessionBinding binding, T handle, Object raw, Class<T> type) {
+    List<Class<?>> own = DRIVERS_OWN.get(raw.getClass());
+    if (own.isEmpty()) {
+      return handle;
+    }
+    Facade facade = new Facade(binding, handle, raw, type);
+    // A method that several interfaces declare is called as the first one's.
+    List<Class<?>> types = new ArrayList<>(own.size() + 2);
+    types.add(type);
+    for (Class<?> standard : handle.getClass().getInterfaces()) {
+      if (standard != type && standard != CisternConnection.class) {
+        types.add(standard);
+      }
+    }
+    types.addAll(own);
+    ClassLoader loader = raw.getClass().getClassLoader();
+    if (type == Connection.class && Objects.equals(loader, Facade.class.getClassLoader())) {
+      types.add(1, CisternConnection.class);
+    }
+    try {
+      return type.cast(Proxy.newProxyInstance(loader, types.toArray(new Class<?>[0]), facade));
+    } catch (IllegalArgumentException conflictingInterfaces) {
+      return handle;
+    }
+  }
+
+  /** Returns the handle behind a facade, and anything else as it is. */
+  static @Nullable Object peel(@Nullable Object value) {
+    return value instanceof Proxy
+            && Proxy.isProxyClass(value.getClass())
+            && Proxy.getInvocationHandler(value) instanceof Facade facade
+        ? facade.handle
+        : value;
+  }
+
+  @Override
+  public @Nullable Object invoke(Object self, Method method, Object[] arguments) throws Throwable {
+    if (method.getDeclaringClass().isInstance(handle)) {
+      if (method.getName().equals("equals")) {
+        return handle.equals(peel(arguments[0]));
+      }
+      if (method.getName().equals("unwrap")
+          && Connection.class.equals(arguments[0])
+          && self instanceof Connection) {
+        return self;
+      }
+      return ReleasingConnection.forward(handle, method, arguments);
+    }
+    if (describes) {
+      return binding.callLight(() -> Optional.ofNullable(describe(method, arguments))).orElse(null);
+    }
+    return ReleasingConnection.forward(binding.exposeDriverObject(() -> raw), method, arguments);
+  }
+
+  private @Nullable Object describe(Method method, Object[] arguments) throws SQLException {
+    try {
+      return ReleasingConnection.forward(raw, method, arguments);
+    } catch (SQLException | RuntimeException | Error e) {
+      throw e;
+    } catch (Throwable e) {
+      throw new SQLException(e.getMessage(), e);
+    }
+  }
+}

@@ -1,0 +1,132 @@
+package dev.cistern.jdbc;
+
+import static dev.cistern.jdbc.Rig.execute;
+import static dev.cistern.jdbc.Timing.thrownInBudget;
+import static dev.cistern.testbed.Database.text;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
+
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLTimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The guarantees hold with several hosts, behind wrappers and on less common databases. */
+@Execution(CONCURRENT)
+class DropInDriversTest {
+  private static Rig twoHosts(Target target, String scheme) throws Exception {
+    Rig rig = new Rig(target, 1);
+    rig.db.setJdbcUrl(
+        "jdbc:%s//127.0.0.1:%d,localhost:%2$d/%s"
+            .formatted(scheme, rig.relay.port(), rig.database.name()));
+    return rig;
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"mysql:replication:", "mysql:loadbalance:"})
+  void theLoginsTimeLimitDoesNotStayOnASecondHost(String scheme) throws Exception {
+    try (Rig rig = twoHosts(Target.MYSQL, scheme)) {
+      rig.db.setConnectTimeout(3000);
+      try (Connection connection = rig.db.getConnection()) {
+        connection.setReadOnly(true);
+        assertThat(text(connection, "SELECT SLEEP(4.2)")).isEqualTo("0");
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "POSTGRES, postgresql:",
+    "MYSQL, mysql:",
+    "MYSQL, mysql:replication:",
+    "MYSQL, mysql:loadbalance:",
+    "MARIADB, mariadb:sequential:",
+    "MARIADB, mariadb:replication:"
+  })
+  void aDeadlineHoldsWithSeveralHosts(Target target, String scheme) throws Exception {
+    try (Rig rig = twoHosts(target, scheme);
+        Connection connection = rig.db.getConnection()) {
+      assertThat(thrownInBudget(() -> text(connection, target.sleep(5))))
+          .isInstanceOf(SQLTimeoutException.class);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "POSTGRES, postgresql:",
+    "MYSQL, mysql:",
+    "MYSQL, mysql:replication:",
+    "MYSQL, mysql:loadbalance:"
+  })
+  void aDeadlineHoldsWhenEveryHostIsFrozen(Target target, String scheme) throws Exception {
+    try (Rig rig = twoHosts(target, scheme);
+        Connection connection = rig.db.getConnection()) {
+      rig.relay.freeze();
+      assertThat(thrownInBudget(() -> text(connection, "SELECT 1")))
+          .isInstanceOf(SQLTimeoutException.class);
+      rig.relay.thaw();
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"61000, 60", "72000, 8177", "40001, 1205", "S0005, 3960"})
+  void conflictsOnOracleAndSqlServerAreRetried(String state, int code) throws Exception {
+    try (CisternDataSource db = new UnknownDriver().pool(1)) {
+      AtomicInteger attempts = new AtomicInteger();
+      db.inTransaction(
+          TransactionOptions.defaults().withRetries(1),
+          connection -> {
+            if (attempts.incrementAndGet() == 1) {
+              throw new SQLException("conflict", state, code);
+            }
+            return true;
+          });
+      assertThat(attempts).hasValue(2);
+    }
+  }
+
+  @Test
+  void postgresIsResetInPlaceWithoutPlPgSql() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      rig.admin.execute("DROP EXTENSION plpgsql");
+      rig.run("PREPARE mine AS SELECT 1", "SET work_mem = '77MB'");
+
+      assertThat(rig.text("SHOW work_mem")).isNotEqualTo("77MB");
+      assertThatThrownBy(() -> rig.run("EXECUTE mine")).hasMessageContaining("does not exist");
+      assertThat(rig.replaced()).isZero();
+    }
+  }
+
+  @Test
+  void duckDbKeepsItsInMemoryDatabase() throws Exception {
+    try (CisternDataSource db = new CisternDataSource()) {
+      db.setJdbcUrl("jdbc:duckdb:");
+      db.setMaximumPoolSize(1);
+      try (Connection connection = db.getConnection()) {
+        execute(connection, "BEGIN; CREATE TABLE t AS SELECT 7 AS id; COMMIT");
+      }
+      try (Connection connection = db.getConnection()) {
+        assertThatThrownBy(() -> connection.setClientInfo("ApplicationName", "mine"))
+            .isInstanceOf(SQLException.class);
+      }
+      assertThat(Rig.text("SELECT id FROM t", db)).isEqualTo("7");
+    }
+  }
+
+  /** Firebird's driver leaves one open for getClientInfo, and then refuses setReadOnly. */
+  @Test
+  void aTransactionThatThePoolsOwnGettersBeganIsEnded() throws Exception {
+    UnknownDriver driver = new UnknownDriver();
+    try (CisternDataSource db = driver.pool(1)) {
+      db.getConnection().close();
+      assertThat(driver.calls)
+          .containsSubsequence("Connection.getClientInfo", "Connection.setAutoCommit");
+    }
+  }
+}
