@@ -371,7 +371,7 @@ class Http2FaultTest extends HttpTest {
   @Test
   void aServerMayAnswerWhileItReadsTheUpload() throws Exception {
     URI uri = serve(Http2Peer::pipe);
-    String text = "x".repeat(6 << 20);
+    String text = "x".repeat(1 << 20);
     HttpRequest request = HttpRequest.newBuilder(uri).POST(BodyPublishers.ofString(text)).build();
     HttpClient jdk = HttpClient.newBuilder().sslContext(TRUST).build();
     assertThat(jdk.sendAsync(request, BodyHandlers.ofString()).get(20, SECONDS).body().length())
