@@ -242,6 +242,27 @@ class StallTest {
   }
 
   @Test
+  @Tag("wide")
+  void aBurstOfShortBorrowsCausesFewLogins() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 50)) {
+      rig.db.setMinimumIdle(2);
+      rig.db.awaitReady(Duration.ofSeconds(30));
+      CountDownLatch start = new CountDownLatch(1);
+      List<Future<String>> burst = IntStream.range(0, 50).mapToObj(i -> Timing.spawn("burst", () -> {
+        start.await();
+        return rig.text("SELECT 1");
+      })).toList();
+      long before = rig.relay.accepted();
+      start.countDown();
+      for (Future<String> borrow : burst) {
+        borrow.get();
+      }
+      eventually(() -> rig.db.stats().opening() == 0);
+      assertThat(rig.relay.accepted() - before).isLessThanOrEqualTo(8);
+    }
+  }
+
+  @Test
   void aHolderNeverShowsAnEarlierBorrowersSql() throws Exception {
     try (Rig rig = new Rig(Target.H2, 1)) {
       rig.run("SELECT 1");

@@ -58,6 +58,9 @@ public final class PostgresReset {
   private final boolean replays;
   private final String restore;
 
+  /** Undoes a change to settings alone; null if the recorded ones may take another role to set. */
+  private final @Nullable String settingsOnly;
+
   /** Records the session as it is now. */
   public PostgresReset(Connection connection, Dialect.Setup setup) throws SQLException {
     String init = Objects.requireNonNullElse(setup.initSql(), "");
@@ -75,6 +78,7 @@ public final class PostgresReset {
             Objects.requireNonNullElse(row.getString(1), "")
                 + (replays ? init + "\n;" : "")
                 + row.getString(2);
+        settingsOnly = replays || setup.effects().has(SessionChange.ROLE) ? null : "RESET ALL; " + Objects.requireNonNullElse(row.getString(1), "");
       }
     }
   }
@@ -91,7 +95,9 @@ public final class PostgresReset {
   void run(Connection connection, String unlock, SqlEffects changes) throws SQLException {
     String reset = WIPE + unlock + ";\n" + restore;
     try (Statement statement = connection.createStatement()) {
-      if (replays) {
+      if (settingsOnly != null && changes.changes().equals(Set.of(SessionChange.SETTING))) {
+        statement.execute(settingsOnly);
+      } else if (replays) {
         statement.execute(lastValue(statement, "RESET ALL; " + DEALLOCATIONS) + reset);
       } else if (mayPrepare(changes)) {
         String deallocations = lastValue(statement, reset + ";" + DEALLOCATIONS);
