@@ -135,4 +135,18 @@ class PoolAccessTest extends FakeClockTest {
 
     assertThat(heard).containsExactly("created", "destroyed", "destroyed");
   }
+
+  @Test
+  void aWaiterTakesAnIdleResourceRatherThanWaitForARecycle() throws Exception {
+    Pool<Thing> pool = start(builder().maxSize(2));
+    List<Lease<Thing>> leases = hold(pool, 2);
+    Thing idle = leases.get(1).get();
+    leases.get(1).close();
+    advanceMillis(5000);
+
+    PoolAccess.recycle(leases.get(0), this::hangAndPass);
+
+    assertThat(resultOf(borrowLater(pool)).get()).isSameAs(idle);
+    releaseHangs();
+  }
 }

@@ -20,9 +20,11 @@ import java.sql.SQLTimeoutException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -248,10 +250,17 @@ class StallTest {
       rig.db.setMinimumIdle(2);
       rig.db.awaitReady(Duration.ofSeconds(30));
       CountDownLatch start = new CountDownLatch(1);
-      List<Future<String>> burst = IntStream.range(0, 50).mapToObj(i -> Timing.spawn("burst", () -> {
-        start.await();
-        return rig.text("SELECT 1");
-      })).toList();
+      List<Future<String>> burst =
+          IntStream.range(0, 50)
+              .mapToObj(
+                  i ->
+                      Timing.spawn(
+                          "burst",
+                          () -> {
+                            start.await();
+                            return rig.text("SELECT 1");
+                          }))
+              .toList();
       long before = rig.relay.accepted();
       start.countDown();
       for (Future<String> borrow : burst) {

@@ -221,11 +221,11 @@ final class Dispatcher<T> {
    */
   private int provision(int fresh, long now) {
     int queued = state.nextInTurn(now) == null ? 0 : state.queue.size();
-    // A resource that is being recycled is about to serve a waiter.
+    // A resource that is being recycled is about to serve a waiter, so none is created for it.
     int waiting = Math.max(0, queued - tasks.prompt(Kind.RECYCLE, now));
     int opening = tasks.prompt(Kind.CREATE, now);
     if (!allLent) {
-      validateStale(waiting - fresh - opening - tasks.prompt(Kind.VALIDATE, now), now);
+      validateStale(queued - fresh - opening - tasks.prompt(Kind.VALIDATE, now), now);
     }
 
     // When one validation stalls the others probably will, so none of them counts as supply.

@@ -16,6 +16,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The SQL that takes a PostgreSQL session back to how it was after initialisation.
@@ -78,7 +79,10 @@ public final class PostgresReset {
             Objects.requireNonNullElse(row.getString(1), "")
                 + (replays ? init + "\n;" : "")
                 + row.getString(2);
-        settingsOnly = replays || setup.effects().has(SessionChange.ROLE) ? null : "RESET ALL; " + Objects.requireNonNullElse(row.getString(1), "");
+        settingsOnly =
+            replays || setup.effects().has(SessionChange.ROLE)
+                ? null
+                : "RESET ALL; " + Objects.requireNonNullElse(row.getString(1), "");
       }
     }
   }
