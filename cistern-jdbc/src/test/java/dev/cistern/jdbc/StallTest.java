@@ -249,6 +249,9 @@ class StallTest {
     try (Rig rig = new Rig(Target.POSTGRES, 50)) {
       rig.db.setMinimumIdle(2);
       rig.db.awaitReady(Duration.ofSeconds(30));
+      for (int i = 0; i < 2000; i++) {
+        rig.text("SELECT 1"); // Until the code is warm, a borrow is not short.
+      }
       CountDownLatch start = new CountDownLatch(1);
       List<Future<String>> burst =
           IntStream.range(0, 50)

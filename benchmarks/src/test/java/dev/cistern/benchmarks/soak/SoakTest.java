@@ -68,13 +68,14 @@ class SoakTest {
         "update account set balance = balance + 1 where id = 0");
   }
 
-  /** The pool cannot see what a view does, so the next borrower finds the change. */
+  /** Keeps the driver's own connection past its loan, which no pool can prevent. */
   private static void changeASessionUnseen(Run run) throws Exception {
-    run.servers.database.execute(
-        "create view innocent as select set_config('soak.tenant', 'acme', false)");
+    Connection kept;
     try (Connection connection = run.bank.pool.getConnection()) {
-      Database.text(connection, "select * from innocent");
+      kept = connection.unwrap(org.postgresql.jdbc.PgConnection.class);
     }
+    assertThat(run.bank.lostCapacity()).isEmpty();
+    Database.text(kept, "select set_config('soak.tenant', 'acme', false)");
     assertThat(run.bank.lostCapacity()).isEmpty();
   }
 
