@@ -332,8 +332,8 @@ class FreshSessionTest {
     try (Rig rig = new Rig(target, 1)) {
       rig.db.setConnectionInitSql("SET @app = _latin1'acme' COLLATE latin1_german1_ci");
       rig.run("SET @other = 1");
-      assertThat(rig.text("SELECT concat(@app, COLLATION(@app))"))
-          .isEqualTo("acmelatin1_german1_ci");
+      assertThat(rig.text("SELECT @app")).isEqualTo("acme");
+      assertThat(rig.text("SELECT COLLATION(@app)")).isEqualTo("latin1_german1_ci");
     }
   }
 
