@@ -6,7 +6,7 @@
 
   <groupId>dev.cistern</groupId>
   <artifactId>cistern-parent</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <description>Resource pools for the JVM</description>
 

@@ -7,7 +7,7 @@
   <parent>
     <groupId>dev.cistern</groupId>
     <artifactId>cistern-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.2.0</version>
     <relativePath>../..</relativePath>
   </parent>
 
