@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLSocket;
 import org.apache.hc.client5.http.classic.methods.HttpPut;
 import org.apache.hc.core5.http.io.entity.HttpEntities;
 import org.apache.hc.core5.http.io.entity.HttpEntityWrapper;
@@ -45,6 +46,8 @@ import org.springframework.web.client.RestClient;
 @ParameterizedClass
 @EnumSource
 class SameRequestTest extends HttpTest {
+  private static final String UNTIL_CLOSE = "HTTP/1.1 200 OK\r\n\r\nstart";
+
   @Parameter View view;
   @TempDir Path folder;
 
@@ -328,21 +331,66 @@ class SameRequestTest extends HttpTest {
     assertThatThrownBy(() -> view.get(client(), uri)).hasMessageContaining("inside a TLS record");
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"TLSv1.2", "TLSv1.3"})
+  void aBodyThatIsCutBetweenTlsRecordsIsAnError(String protocol) {
+    URI uri = overTls(protocol, UNTIL_CLOSE, (secured, tcp) -> {});
+
+    assertThatThrownBy(() -> view.get(client(), uri))
+        .isInstanceOf(IOException.class)
+        .hasMessageContaining("close_notify");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"TLSv1.2", "TLSv1.3"})
+  void aBodyMayEndWithCloseNotify(String protocol) throws Exception {
+    URI uri = overTls(protocol, UNTIL_CLOSE, (secured, tcp) -> secured.shutdownOutput());
+
+    assertThat(view.get(client(), uri).body()).isEqualTo("start");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "Content-Length: 2\r\n\r\nok",
+        "Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n"
+      })
+  void aBodyThatMarksItsOwnEndNeedsNoCloseNotify(String rest) throws Exception {
+    URI uri = overTls("TLSv1.3", "HTTP/1.1 200 OK\r\n" + rest, (secured, tcp) -> {});
+
+    assertThat(view.get(client(), uri).body()).isEqualTo("ok");
+  }
+
   @Test
-  void aBodyMayEndWithTheConnectionBetweenTlsRecords() throws Exception {
-    assertThat(view.get(client(), endingWith(new byte[0])).body()).isEqualTo("start");
+  void aRedirectIsFollowedThoughItsBodyLacksCloseNotify() throws Exception {
+    URI target = overTls("TLSv1.3", OK, (secured, tcp) -> {});
+    String moved = "HTTP/1.0 302 Found\r\nLocation: " + target + "/\r\n\r\n";
+    URI uri = overTls("TLSv1.3", moved, (secured, tcp) -> {});
+
+    assertThat(view.get(following(), uri).body()).isEqualTo("ok");
   }
 
   /** Starts a body over TLS, writes raw bytes under the session, and closes. */
   private URI endingWith(byte[] raw) {
+    return overTls("TLSv1.3", UNTIL_CLOSE, (secured, tcp) -> tcp.getOutputStream().write(raw));
+  }
+
+  private interface Ending {
+    void write(SSLSocket secured, Socket tcp) throws IOException;
+  }
+
+  /** Answers over TLS, runs the ending, and closes the TCP connection under the session. */
+  private URI overTls(String protocol, String response, Ending ending) {
     SSLContext tls = Authority.shared().issue("127.0.0.1").serverContext();
     ScriptedServer server =
         server(
             peer -> {
-              Socket secured = tls.getSocketFactory().createSocket(peer.socket(), null, false);
+              SSLSocket secured =
+                  (SSLSocket) tls.getSocketFactory().createSocket(peer.socket(), null, false);
+              secured.setEnabledProtocols(new String[] {protocol});
               assertThat(secured.getInputStream().read(new byte[8192])).isPositive();
-              secured.getOutputStream().write("HTTP/1.1 200 OK\r\n\r\nstart".getBytes(ISO_8859_1));
-              peer.socket().getOutputStream().write(raw);
+              secured.getOutputStream().write(response.getBytes(ISO_8859_1));
+              ending.write(secured, peer.socket());
             });
     return URI.create("https://127.0.0.1:" + server.port());
   }

@@ -90,8 +90,10 @@ public final class RouteConnector {
     // Each silence is limited rather than the whole, since a cold JVM's own part can take seconds.
     tcp.limit(call.expiry(), Math.min(call.limits().connect(), call.limits().silence()));
     Socket socket = tcp.asSocket();
+    TlsRecordInput records = null;
     if (proxy != null && proxy.tls()) {
-      socket = secure(call, socket, proxy.host(), proxy.port(), proxyParameters(proxy));
+      records = new TlsRecordInput(socket.getInputStream());
+      socket = secure(call, socket, records, proxy.host(), proxy.port(), proxyParameters(proxy));
     }
     if (origin.secure()) {
       if (proxy != null) {
@@ -101,15 +103,18 @@ public final class RouteConnector {
       if (route.offersHttp2()) {
         parameters.setApplicationProtocols(new String[] {"h2", "http/1.1"});
       }
-      SSLSocket secured = secure(call, socket, origin.host(), origin.port(), parameters);
+      records = new TlsRecordInput(socket.getInputStream());
+      SSLSocket secured = secure(call, socket, records, origin.host(), origin.port(), parameters);
       if (HTTP2 != null && "h2".equals(secured.getApplicationProtocol())) {
         connection.connected(HTTP2.open(tcp, secured, call.scheduler()));
         return;
       }
       connection.connected(
-          new Http1Connection(tcp, secured, secured.getSession(), call.scheduler()));
+          new Http1Connection(
+              tcp, new Http1Codec(secured, records), secured.getSession(), call.scheduler()));
     } else {
-      connection.connected(new Http1Connection(tcp, socket, null, call.scheduler()));
+      connection.connected(
+          new Http1Connection(tcp, new Http1Codec(socket, records), null, call.scheduler()));
     }
     tcp.limit(call.expiry(), call.limits().silence());
   }
@@ -189,7 +194,7 @@ public final class RouteConnector {
     if (route.proxyLogin() != null) {
       connect.addHeader(Headers.PROXY_AUTHORIZATION, route.proxyLogin());
     }
-    Http1Codec codec = new Http1Codec(socket);
+    Http1Codec codec = new Http1Codec(socket, null);
     codec.writeHead(connect);
     codec.flush();
     ClassicHttpResponse answer = codec.readHead(false);
@@ -219,11 +224,15 @@ public final class RouteConnector {
   }
 
   private SSLSocket secure(
-      HttpCall call, Socket socket, String host, int port, SSLParameters parameters)
+      HttpCall call,
+      Socket socket,
+      TlsRecordInput records,
+      String host,
+      int port,
+      SSLParameters parameters)
       throws IOException {
     call.progress().enter(Phase.TLS);
     String name = HostNames.undotted(host);
-    TlsRecordInput records = new TlsRecordInput(socket.getInputStream());
     Socket under = new StreamSocket(socket, records, socket.getOutputStream(), socket);
     SSLSocket secured =
         (SSLSocket) config.sslContext().getSocketFactory().createSocket(under, name, port, true);

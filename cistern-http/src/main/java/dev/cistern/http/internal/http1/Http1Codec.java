@@ -2,11 +2,13 @@ package dev.cistern.http.internal.http1;
 
 import dev.cistern.http.internal.call.RequestBodyStream;
 import dev.cistern.http.internal.socket.BulkInputStream;
+import dev.cistern.http.internal.socket.TlsRecordInput;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.ProtocolException;
 import java.net.Socket;
+import java.net.SocketException;
 import org.apache.hc.core5.http.ClassicHttpRequest;
 import org.apache.hc.core5.http.ClassicHttpResponse;
 import org.apache.hc.core5.http.ContentLengthStrategy;
@@ -23,6 +25,7 @@ import org.apache.hc.core5.http.impl.io.DefaultHttpRequestWriter;
 import org.apache.hc.core5.http.impl.io.DefaultHttpResponseParser;
 import org.apache.hc.core5.http.impl.io.IdentityInputStream;
 import org.apache.hc.core5.http.impl.io.SessionOutputBufferImpl;
+import org.jspecify.annotations.Nullable;
 
 /**
  * HTTP/1.1 messages on one connection, written and parsed by Apache HttpComponents.
@@ -49,6 +52,7 @@ public final class Http1Codec {
 
   private final InputStream in;
   private final OutputStream out;
+  private final @Nullable TlsRecordInput records;
   private final StrictChunkedStream.LineBuffer inBuffer =
       new StrictChunkedStream.LineBuffer(BUFFER, MAX_LINE);
   private final SessionOutputBufferImpl outBuffer = new SessionOutputBufferImpl(BUFFER);
@@ -59,7 +63,9 @@ public final class Http1Codec {
   private boolean writeFailed;
   private boolean stopped;
 
-  public Http1Codec(Socket socket) throws IOException {
+  /** Takes the socket, and if that is a TLS session, the bytes under it. */
+  public Http1Codec(Socket socket, @Nullable TlsRecordInput records) throws IOException {
+    this.records = records;
     in = socket.getInputStream();
     out = new WatchedOutput(socket.getOutputStream());
   }
@@ -133,7 +139,7 @@ public final class Http1Codec {
     }
     return length == ContentLengthStrategy.CHUNKED
         ? new StrictChunkedStream(inBuffer, in, TRAILERS)
-        : new IdentityInputStream(inBuffer, in);
+        : new IdentityInputStream(inBuffer, new UntilCloseInput());
   }
 
   /** Returns whether bytes have been taken off the socket, here or by TLS, and not used. */
@@ -195,6 +201,26 @@ public final class Http1Codec {
       }
       headBytes += count;
       return count;
+    }
+  }
+
+  /** Over TLS, only close_notify tells a body's end from a cut (RFC 9112, section 9.8). */
+  private final class UntilCloseInput extends BulkInputStream {
+
+    @Override
+    public int read(byte[] bytes, int offset, int length) throws IOException {
+      int count = in.read(bytes, offset, length);
+      if (count < 0 && records != null && records.hasEnded()) {
+        throw new SocketException(
+            "the connection was closed without TLS's close_notify, so the body may be cut short."
+                + " Have the server send that alert, a Content-Length or chunks");
+      }
+      return count;
+    }
+
+    @Override
+    public int available() throws IOException {
+      return in.available();
     }
   }
 

@@ -3,8 +3,6 @@ package dev.cistern.http.internal.http1;
 import dev.cistern.http.internal.socket.DeadlineSocket;
 import dev.cistern.internal.util.Nanos;
 import dev.cistern.internal.util.Scheduler;
-import java.io.IOException;
-import java.net.Socket;
 import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 
@@ -19,12 +17,11 @@ public final class Http1Connection {
   private boolean answeredBefore;
   private boolean mayBeClosing;
 
-  /** Takes the TCP socket, and the topmost of the layers over it. */
+  /** Takes the TCP socket, and a codec on the topmost of the layers over it. */
   public Http1Connection(
-      DeadlineSocket socket, Socket top, @Nullable SSLSession session, Scheduler clock)
-      throws IOException {
+      DeadlineSocket socket, Http1Codec codec, @Nullable SSLSession session, Scheduler clock) {
     this.socket = socket;
-    this.codec = new Http1Codec(top);
+    this.codec = codec;
     this.session = session;
     this.clock = clock;
   }
