@@ -41,6 +41,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- Dates every entry of every jar, so that a build can be reproduced. Set it at each release. -->
+    <project.build.outputTimestamp>2026-12-29T00:00:00Z</project.build.outputTimestamp>
     <!-- The last line of Error Prone that runs on JDK 17. -->
     <errorprone.version>2.42.0</errorprone.version>
     <slf4j.version>2.0.20</slf4j.version>
