@@ -223,21 +223,29 @@ public final class Deadline {
 
     @Override
     public boolean cancel() {
-      if (!settled.compareAndSet(false, true)) {
-        return false;
+      boolean first = settled.compareAndSet(false, true);
+      if (first) {
+        deregister();
       }
+      return first;
+    }
+
+    private void runAction() {
+      if (settled.compareAndSet(false, true)) {
+        try {
+          deregister();
+        } finally {
+          FAILURES.run(action); // Nobody else will, so a full heap must not keep it from running.
+        }
+      }
+    }
+
+    private void deregister() {
       if (timer != null) {
         timer.cancel();
       }
       if (cut != null) {
         cut.expiries.remove(this);
-      }
-      return true;
-    }
-
-    private void runAction() {
-      if (cancel()) {
-        FAILURES.run(action);
       }
     }
   }

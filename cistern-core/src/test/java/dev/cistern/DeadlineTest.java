@@ -6,8 +6,10 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.cistern.internal.util.Scheduler;
 import dev.cistern.testbed.FakeScheduler;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -33,6 +35,27 @@ class DeadlineTest {
     assertThat(deadline.remaining()).isZero();
     assertThat(deadline.isExpired()).isTrue();
     assertThat(Deadline.after(ofSeconds(Long.MIN_VALUE)).isExpired()).isTrue();
+  }
+
+  @Test
+  void anActionRunsAlthoughItsTimerCannotBeCancelledForWantOfMemory() {
+    Scheduler starved =
+        (Scheduler)
+            Proxy.newProxyInstance(
+                getClass().getClassLoader(),
+                new Class<?>[] {Scheduler.class},
+                (self, method, arguments) -> {
+                  Object result = method.invoke(clock, arguments);
+                  Registration uncancellable =
+                      () -> {
+                        throw new OutOfMemoryError("in cancel");
+                      };
+                  return method.getName().equals("schedule") ? uncancellable : result;
+                });
+    CompletableFuture<Void> ran = new CompletableFuture<>();
+    Deadline.after(1, starved).onExpiry(() -> ran.complete(null));
+    clock.advance(ofMillis(1));
+    assertThat(ran).isDone();
   }
 
   @Test

@@ -1,7 +1,7 @@
 package dev.cistern.internal.util;
 
 import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.LinkedList;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
@@ -13,17 +13,21 @@ import org.jspecify.annotations.Nullable;
 public final class CallbackRunner implements Executor {
   private static final int EAGER_WORKERS = 8;
   private static final long CHECK_EVERY = 10 * Nanos.MILLI;
+  private static final int LOST_AFTER_CHECKS = 10;
   private static final Failures FAILURES = new Failures("A callback failed");
 
   private final Scheduler scheduler;
 
-  // Guarded by this. An ArrayDeque would lose its elements if it failed to grow.
-  private final Queue<Runnable> pending = new ConcurrentLinkedQueue<>();
-  private int backlog;
+  // Guarded by this. With the heap full, an ArrayDeque loses its elements if it fails to grow, and a
+  // ConcurrentLinkedQueue can fail halfway through any change.
+  @SuppressWarnings("JdkObsolete")
+  private final Queue<Runnable> pending = new LinkedList<>();
+
   private int workers;
   private int starting;
   private int wanted;
   private int finishedSinceCheck;
+  private int checksWithoutArrival;
   private boolean checking;
 
   public CallbackRunner(Scheduler scheduler) {
@@ -34,9 +38,9 @@ public final class CallbackRunner implements Executor {
   public void execute(Runnable callback) {
     synchronized (this) {
       pending.add(callback);
-      backlog++;
+      
+      checkLater();
       if (workers + starting >= EAGER_WORKERS) {
-        checkLater();
         return;
       }
       wanted++;
@@ -55,10 +59,14 @@ public final class CallbackRunner implements Executor {
   private void check() {
     synchronized (this) {
       checking = false;
+      checksWithoutArrival = starting == 0 ? 0 : checksWithoutArrival + 1;
+      if (checksWithoutArrival > LOST_AFTER_CHECKS) {
+        starting = 0; // With the heap full, a thread can die before it gets to its task.
+      }
       if (starting == 0 && finishedSinceCheck < Math.max(1, workers)) {
         wanted = Math.max(1, 3 * workers);
       }
-      if (backlog > 0) {
+      if (!pending.isEmpty()) {
         checkLater();
       }
     }
@@ -67,7 +75,7 @@ public final class CallbackRunner implements Executor {
 
   private void startWorker() {
     synchronized (this) {
-      wanted = Math.min(wanted, backlog - starting);
+      wanted = Math.min(wanted, pending.size() - starting);
       if (wanted <= 0) {
         wanted = 0;
         return;
@@ -79,7 +87,7 @@ public final class CallbackRunner implements Executor {
       scheduler.execute(this::drain);
     } catch (Throwable noThread) {
       synchronized (this) {
-        starting--;
+        starting = Math.max(0, starting - 1);
         checkLater();
       }
     }
@@ -90,7 +98,7 @@ public final class CallbackRunner implements Executor {
     try {
       startWorker();
       startWorker();
-    } catch (OutOfMemoryError e) {
+    } catch (VirtualMachineError e) {
       // This worker goes on alone.
     }
     for (; callback != null; callback = next(/* first= */ false)) {
@@ -101,16 +109,17 @@ public final class CallbackRunner implements Executor {
 
   private synchronized @Nullable Runnable next(boolean first) {
     if (first) {
-      starting--;
+      starting = Math.max(0, starting - 1);
+      checksWithoutArrival = 0;
       workers++;
     } else {
       finishedSinceCheck++;
     }
-    if (backlog == 0) {
+    if (pending.isEmpty()) {
       workers--;
       return null;
     }
-    backlog--;
+    
     return pending.remove();
   }
 }

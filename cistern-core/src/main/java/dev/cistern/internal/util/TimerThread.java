@@ -5,9 +5,9 @@ import dev.cistern.Registration;
 import java.util.Comparator;
 import java.util.TreeSet;
 import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.locks.Condition;
+
 import java.util.concurrent.locks.LockSupport;
-import java.util.concurrent.locks.ReentrantLock;
+
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,10 +26,9 @@ final class TimerThread {
 
   private final ThreadFactory threads;
   private final long origin = System.nanoTime();
-  private final ReentrantLock lock = new ReentrantLock();
-  private final Condition earlier = lock.newCondition();
+  
 
-  // Guarded by lock.
+  // Guarded by this. A ReentrantLock needs heap to queue or wait, and a monitor does not.
   private final TreeSet<Task> tasks =
       new TreeSet<>(Comparator.<Task>comparingLong(t -> t.due).thenComparingLong(t -> t.order));
   private long scheduled;
@@ -39,44 +38,38 @@ final class TimerThread {
 
   TimerThread(ThreadFactory threads) {
     this.threads = threads;
-    LockSupport.unpark(null); // Links the class while there is memory for that.
+    // Links what run() needs with the heap full, while there is memory for that.
+    LockSupport.parkNanos(0);
+    isForWantOfMemory(new IllegalStateException(new OutOfMemoryError()));
   }
 
   @CanIgnoreReturnValue
   Registration schedule(long delay, Runnable action) {
     long due = now() + Math.min(delay, LONGEST);
-    lock.lock();
-    try {
+    synchronized (this) {
       if (thread == null || !thread.isAlive()) {
         Thread started = threads.newThread(this::run);
         started.start();
         thread = started;
       } else if (due < wakeAt) {
         wakeAt = due;
-        earlier.signal();
+        LockSupport.unpark(thread);
       }
       Task task = new Task(due, scheduled++, action);
       tasks.add(task);
       linger = true;
       return task;
-    } finally {
-      lock.unlock();
     }
   }
 
   /** Ends the thread now if it has no task, and returns it if so. */
-  @Nullable Thread stopIfIdle() {
-    lock.lock();
-    try {
-      if (!tasks.isEmpty()) {
-        return null;
-      }
-      linger = false;
-      earlier.signal();
-      return thread;
-    } finally {
-      lock.unlock();
+  synchronized @Nullable Thread stopIfIdle() {
+    if (!tasks.isEmpty()) {
+      return null;
     }
+    linger = false;
+    LockSupport.unpark(thread);
+    return thread;
   }
 
   /** Every deadline in the process depends on this thread, so only the lack of tasks ends it. */
@@ -94,39 +87,46 @@ final class TimerThread {
         }
         unfinished.action.run();
         unfinished = null;
-      } catch (OutOfMemoryError e) {
-        LockSupport.parkNanos(Nanos.MILLI);
       } catch (Throwable e) {
-        unfinished = null;
-        FAILURES.log(e);
+        if (isForWantOfMemory(e)) {
+          LockSupport.parkNanos(Nanos.MILLI);
+        } else {
+          unfinished = null;
+          FAILURES.log(e);
+        }
       }
     }
   }
 
+  /** The JDK wraps the error if it meets it while linking a lambda. */
+  @CanIgnoreReturnValue
+  private static boolean isForWantOfMemory(Throwable e) {
+    return e instanceof OutOfMemoryError || e.getCause() instanceof OutOfMemoryError;
+  }
+
   private @Nullable Task next() {
-    lock.lock();
-    try {
-      while (!tasks.isEmpty() || linger) {
+    while (true) {
+      long sleep;
+      synchronized (this) {
         long now = now();
-        if (tasks.isEmpty()) {
+        if (tasks.isEmpty() && !linger) {
+          thread = null;
+          return null;
+        } else if (tasks.isEmpty()) {
           linger = false;
           wakeAt = now + LINGER;
         } else if (tasks.first().due <= now) {
-          return tasks.pollFirst();
+          Task due = tasks.first();
+          tasks.remove(due); // Unlike pollFirst, this allocates nothing.
+          return due;
         } else {
           // Bounded, so that the thread notices when its last task was cancelled.
           wakeAt = Math.min(tasks.first().due, now + 5 * LINGER);
         }
-        try {
-          earlier.awaitNanos(wakeAt - now);
-        } catch (InterruptedException e) {
-          // See run().
-        }
+        sleep = wakeAt - now;
       }
-      thread = null;
-      return null;
-    } finally {
-      lock.unlock();
+      Thread.interrupted(); // See run().
+      LockSupport.parkNanos(this, sleep);
     }
   }
 
@@ -147,11 +147,8 @@ final class TimerThread {
 
     @Override
     public boolean cancel() {
-      lock.lock();
-      try {
+      synchronized (TimerThread.this) {
         return tasks.remove(this);
-      } finally {
-        lock.unlock();
       }
     }
   }
