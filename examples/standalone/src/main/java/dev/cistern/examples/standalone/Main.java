@@ -18,7 +18,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
 
-/** Uses each library once, and prints what it got. */
+/** Uses each library once, and prints what it got. Its argument is a JDBC URL. */
 public final class Main {
   private Main() {}
 
@@ -31,16 +31,18 @@ public final class Main {
       URI uri = URI.create("http://127.0.0.1:" + server.getAddress().getPort());
 
       CisternDataSource db = scope.own(new CisternDataSource());
-      db.setJdbcUrl("jdbc:h2:mem:");
+      db.setJdbcUrl(args[0]);
+      db.setPassword(System.getenv("PGPASSWORD"));
       CisternHttpClient http = scope.own(CisternHttpClient.newHttpClient());
       BufferPool buffers = scope.own(BufferPool.builder().build());
       SimpleMeterRegistry registry = new SimpleMeterRegistry();
       scope.own(CisternMetrics.of(db)).bindTo(registry);
 
+      Deadline.after(Duration.ofSeconds(30)).call(() -> db.inTransaction(Main::write));
       System.out.printf(
           "module=%s sql=%d http=%d %s buffer=%d metered=%.0f%n",
           Main.class.getModule().isNamed(),
-          Deadline.after(Duration.ofSeconds(30)).call(() -> db.inTransaction(Main::multiply)),
+          db.inTransaction(Main::read),
           http.send(HttpRequest.newBuilder(uri).build(), BodyHandlers.discarding()).statusCode(),
           http.version(),
           scope.own(buffers.borrow(1000)).get().capacity(),
@@ -48,9 +50,17 @@ public final class Main {
     }
   }
 
-  private static int multiply(Connection connection) throws SQLException {
+  private static int write(Connection connection) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      statement.execute("drop table if exists answer");
+      statement.execute("create table answer (n int)");
+      return statement.executeUpdate("insert into answer values (6 * 7)");
+    }
+  }
+
+  private static int read(Connection connection) throws SQLException {
     try (Statement statement = connection.createStatement();
-        ResultSet rows = statement.executeQuery("select 6 * 7")) {
+        ResultSet rows = statement.executeQuery("select n from answer")) {
       rows.next();
       return rows.getInt(1);
     }
