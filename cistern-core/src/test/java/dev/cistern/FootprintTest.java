@@ -20,6 +20,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.RepeatedTest;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -36,8 +38,7 @@ class FootprintTest {
         "threadsPinNoClassLoader",
         "anUnclosedPoolIsCollected",
         "aBulkheadCostsWhatItUses",
-        "aThousandDeadlinesEndTogether",
-        "deadlinesAndPoolsSurviveAFullHeap"
+        "aThousandDeadlinesEndTogether"
       })
   void holdsInAFreshJvm(String check) throws Exception {
     String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
@@ -57,10 +58,18 @@ class FootprintTest {
     assertThat(process.waitFor()).as(output).isZero();
   }
 
+  @Tag("wide")
+  @RepeatedTest(5)
+  void survivesAFullHeap() throws Exception {
+    holdsInAFreshJvm("deadlinesAndPoolsSurviveAFullHeap");
+  }
+
   public static void main(String[] args) throws Exception {
 
     FootprintTest.class.getDeclaredMethod(args[0]).invoke(null);
   }
+
+
 
   static void threadsEndWithTheLastPool() throws Exception {
     try (Pool<Object> pool = Pool.builder(Object::new).minIdle(5).build()) {

@@ -14,6 +14,7 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import dev.cistern.Deadline;
@@ -98,6 +99,28 @@ class DeadlineDataTest {
         }
       }
       assertThat(rig.rows()).isEmpty();
+    }
+  }
+
+  @OnServers
+  void aCutProcedureThatMayHaveCommittedHasAnUnknownOutcome(Target target) throws Exception {
+    assumeTrue(target.isMariaDb());
+    try (Rig rig = new Rig(target, 1)) {
+      rig.directly("CREATE PROCEDURE p() BEGIN COMMIT; " + target.endlessInsert() + "; END");
+      try (Connection connection = begin(rig)) {
+        assertUnknown(thrownInBudget(() -> execute(connection, "CALL p()")));
+      }
+    }
+  }
+
+  @OnServers
+  void aCutWriteToATableWithoutTransactionsHasAnUnknownOutcome(Target target) throws Exception {
+    assumeTrue(target.isMariaDb());
+    try (Rig rig = new Rig(target, 1)) {
+      rig.directly("CREATE TABLE m (n int) ENGINE=MyISAM", "INSERT INTO m VALUES (0), (30), (31)");
+      try (Connection connection = rig.db.getConnection()) {
+        assertUnknown(thrownInBudget(() -> execute(connection, "UPDATE m SET n = SLEEP(n) + 1")));
+      }
     }
   }
 

@@ -11,6 +11,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -18,6 +19,9 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.postgresql.PGConnection;
+import org.postgresql.util.PGobject;
+import org.sqlite.SQLiteConnection;
 
 /**
  * What is left in a session without any setting being changed, and what a reset must bring back.
@@ -45,7 +49,7 @@ class FreshSessionTest {
     String insert =
         h2 ? "INSERT INTO s (n) SELECT NEXT VALUE FOR q + %d" : "INSERT INTO s (n) SELECT %d";
     String read = h2 ? "SELECT CURRENT VALUE FOR q" : lastId(target);
-    String noRow = "INSERT INTO s (n) SELECT id FROM t";
+    String noRow = "INSERT INTO s (n) SELECT id FROM t WHERE id < 0";
     try (Rig rig = new Rig(target, 1)) {
       rig.directly(h2 ? "CREATE SEQUENCE q; CREATE TABLE s (n int)" : createSerial(target));
       String fresh;
@@ -55,10 +59,10 @@ class FreshSessionTest {
       for (int round = 1; round <= 3; round++) {
         rig.run(insert.formatted(round * 10));
         try (Connection connection = rig.db.getConnection()) {
-          // Later rounds add a row that has no id, which the first read alone cannot tell apart.
+          // SQLite gives every row an id.
           execute(
               connection,
-              round == 1 || target == Target.SQLITE
+              round == 2 || target == Target.SQLITE
                   ? noRow
                   : "INSERT INTO t VALUES (" + round + ")");
           assertThat(look(connection, read)).isEqualTo(fresh);
@@ -79,6 +83,99 @@ class FreshSessionTest {
         execute(connection, "INSERT INTO s (n) VALUES (2)");
         assertThat(look(connection, lastId(target))).isEqualTo("2");
       }
+    }
+  }
+
+  @OnServers
+  void theFirstReadOfAnIdAfterFamiliarWritesIsTheBorrowersOwnOrRefused(Target target)
+      throws Exception {
+    for (String last :
+        List.of("INSERT INTO s (n) SELECT 2", "INSERT INTO t SELECT 3", "SELECT 1")) {
+      try (Rig rig = new Rig(target, 1)) {
+        rig.directly(createSerial(target));
+        rig.run("INSERT INTO s (n) VALUES (1)", "INSERT INTO t VALUES (1)");
+        try (Connection connection = rig.db.getConnection()) {
+          execute(connection, "INSERT INTO t VALUES (2)", last);
+          assertThat(look(connection, lastId(target)))
+              .isEqualTo(last.contains("INTO s") ? "2" : "refused with 55000");
+        }
+        try (Connection connection = rig.db.getConnection()) {
+          execute(connection, "INSERT INTO s (n) VALUES (4)");
+          assertThat(look(connection, lastId(target)))
+              .isEqualTo(last.contains("INTO s") ? "3" : "2");
+        }
+      }
+    }
+  }
+
+  @Test
+  void sqliteGivesNoOtherBorrowersIdAsAGeneratedKey() throws Exception {
+    try (Rig rig = new Rig(Target.SQLITE, 1)) {
+      rig.run("INSERT INTO t VALUES (4711)");
+      try (Connection connection = rig.db.getConnection();
+          Statement statement = connection.createStatement()) {
+        statement.executeUpdate(
+            "INSERT OR IGNORE INTO t VALUES (4711)", Statement.RETURN_GENERATED_KEYS);
+        ResultSet keys = statement.getGeneratedKeys();
+        assertThat(keys.next() ? keys.getInt(1) : 0).isZero();
+      }
+    }
+  }
+
+  @OnServers
+  void theFirstReadOfWarningsShowsNoOtherBorrowers(Target target) throws Exception {
+    assumeTrue(target.isMariaDb());
+    for (String own : List.of("SELECT 1", "SELECT 1 / 0 FROM t")) {
+      try (Rig rig = new Rig(target, 1)) {
+        rig.directly("INSERT INTO t VALUES (4711)");
+        rig.settle().run("INSERT IGNORE INTO t VALUES (4711)");
+        try (Connection connection = rig.db.getConnection()) {
+          execute(connection, own);
+          assertThat(look(connection, "SHOW WARNINGS"))
+              .isEqualTo(own.contains("FROM") ? "Warning" : "refused with 55000");
+        }
+      }
+    }
+  }
+
+  @Test
+  void aTypeRegisteredWithTheDriverIsNotPassedOn() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      for (boolean registers : new boolean[] {true, false}) {
+        try (Connection connection = rig.db.getConnection();
+            Statement statement = connection.createStatement()) {
+          if (registers) {
+            connection.unwrap(PGConnection.class).addDataType("inet", Address.class);
+          }
+          ResultSet row = statement.executeQuery("SELECT '127.0.0.1'::inet");
+          row.next();
+          assertThat(row.getObject(1) instanceof Address).isEqualTo(registers);
+        }
+      }
+      assertThat(rig.replaced()).isZero();
+    }
+  }
+
+  public static final class Address extends PGobject {
+    private static final long serialVersionUID = 1;
+  }
+
+  @Test
+  void aFunctionAddedThroughSqlitesDriverIsNotPassedOn() throws Exception {
+    try (Rig rig = new Rig(Target.SQLITE, 1)) {
+      try (Connection connection = rig.db.getConnection()) {
+        org.sqlite.Function.create(
+            connection.unwrap(SQLiteConnection.class),
+            "tenant",
+            new org.sqlite.Function() {
+              @Override
+              protected void xFunc() throws SQLException {
+                result(7);
+              }
+            });
+        assertThat(look(connection, "SELECT tenant()")).isEqualTo("7");
+      }
+      assertThat(Rig.text("SELECT tenant()", rig.db)).startsWith("refused");
     }
   }
 

@@ -117,6 +117,10 @@ record Releaser<T>(
   private void releaseOutOfLine(Slot<T> slot, long lease) {
     try {
       slowPath.invokeExact(this, slot, lease);
+    } catch (VirtualMachineError e) {
+      releaseInSteps(
+          slot, lease); // The handle itself may have needed memory. A repeat does nothing.
+      throw e;
     } catch (Throwable e) {
       throw Hidden.unchecked(e);
     }

@@ -1,7 +1,7 @@
 package dev.cistern.internal.util;
 
-import java.util.Queue;
 import java.util.LinkedList;
+import java.util.Queue;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +18,8 @@ public final class CallbackRunner implements Executor {
 
   private final Scheduler scheduler;
 
-  // Guarded by this. With the heap full, an ArrayDeque loses its elements if it fails to grow, and a
+  // Guarded by this. With the heap full, an ArrayDeque loses its elements if it fails to grow, and
+  // a
   // ConcurrentLinkedQueue can fail halfway through any change.
   @SuppressWarnings("JdkObsolete")
   private final Queue<Runnable> pending = new LinkedList<>();
@@ -38,7 +39,7 @@ public final class CallbackRunner implements Executor {
   public void execute(Runnable callback) {
     synchronized (this) {
       pending.add(callback);
-      
+
       checkLater();
       if (workers + starting >= EAGER_WORKERS) {
         return;
@@ -119,7 +120,7 @@ public final class CallbackRunner implements Executor {
       workers--;
       return null;
     }
-    
+
     return pending.remove();
   }
 }

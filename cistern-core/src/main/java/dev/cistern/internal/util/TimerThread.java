@@ -5,9 +5,7 @@ import dev.cistern.Registration;
 import java.util.Comparator;
 import java.util.TreeSet;
 import java.util.concurrent.ThreadFactory;
-
 import java.util.concurrent.locks.LockSupport;
-
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +24,6 @@ final class TimerThread {
 
   private final ThreadFactory threads;
   private final long origin = System.nanoTime();
-  
 
   // Guarded by this. A ReentrantLock needs heap to queue or wait, and a monitor does not.
   private final TreeSet<Task> tasks =

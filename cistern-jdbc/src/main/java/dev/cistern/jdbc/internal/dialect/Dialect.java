@@ -266,6 +266,16 @@ public abstract class Dialect {
   /** Makes the session forget the ids that it has generated. */
   public void forgetIds() throws SQLException {}
 
+  /** Returns whether the driver makes its generated keys from the session's last id. */
+  public boolean driverReadsIds() {
+    return false;
+  }
+
+  /** Returns whether there is no last id, where a read of it would not fail but give a zero. */
+  public boolean showsNoId() throws SQLException {
+    return false;
+  }
+
   /** Makes the session forget the warnings and row counts of its last statement. */
   public void forgetDiagnostics() throws SQLException {}
 
@@ -443,12 +453,15 @@ public abstract class Dialect {
   }
 
   /**
-   * Returns a count that grows with each finished write, if a cancel can also hit what the driver
-   * runs after a statement. Does no I/O.
+   * Returns a count that grows with each write that a cancel may have failed to undo, as when it
+   * hits what the driver runs after a statement. Does no I/O.
    */
   public long finishedWrites() {
     return 0;
   }
+
+  /** Runs when an auto-commit write has ended in the error of a cancel, still under its timer. */
+  public void writeCancelled(SqlEffects sql) {}
 
   /** Returns whether a cancel in auto-commit mode may have left a transaction open. */
   public boolean cancelLeftTransaction() {

@@ -1,6 +1,7 @@
 package dev.cistern.jdbc.internal.dialect;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import dev.cistern.jdbc.internal.driver.DriverSocket;
 import dev.cistern.jdbc.internal.sql.SessionChange;
@@ -22,6 +23,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +36,14 @@ import org.jspecify.annotations.Nullable;
  * set, and it keeps the current database and role.
  */
 abstract class MySqlProtocolDialect extends Dialect {
+  private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_$]+");
+  private static final String WITHOUT_TRANSACTIONS =
+      """
+      SELECT COUNT(*) FROM information_schema.TABLES
+      WHERE TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema') AND TABLE_NAME IN ('%s')
+        AND ENGINE IN ('MyISAM', 'MRG_MyISAM', 'Aria', 'MEMORY', 'CSV', 'ARCHIVE', 'FEDERATED')
+      """;
+
   private static final int WRONG_VALUE = 1231;
   private static final int DOES_NOT_EXIST = 1305;
   private static final int NO_ROUTINE_PRIVILEGE = 1370;
@@ -64,6 +75,7 @@ abstract class MySqlProtocolDialect extends Dialect {
   private boolean autoCommit;
   private boolean hasInitialTables;
   private boolean parsingChanged;
+  private long partialWrites;
 
   MySqlProtocolDialect(Connection connection, DriverSocket socket) throws SQLException {
     super(connection, socket);
@@ -174,6 +186,32 @@ abstract class MySqlProtocolDialect extends Dialect {
   @Override
   public final void forgetIds() throws SQLException {
     execute("DO LAST_INSERT_ID(0)");
+  }
+
+  @Override
+  public final boolean showsNoId() throws SQLException {
+    return text("SELECT LAST_INSERT_ID()").equals("0");
+  }
+
+  /** What it has written to a table without transactions stays, and the server does not say so. */
+  @Override
+  public final void writeCancelled(SqlEffects sql) {
+    String words =
+        WORD.matcher(String.valueOf(sql.masked(syntax())))
+            .results()
+            .map(MatchResult::group)
+            .distinct()
+            .collect(joining("', '"));
+    try {
+      partialWrites += Long.parseLong(text(WITHOUT_TRANSACTIONS.formatted(words)));
+    } catch (SQLException e) {
+      partialWrites++;
+    }
+  }
+
+  @Override
+  public final long finishedWrites() {
+    return partialWrites;
   }
 
   @Override

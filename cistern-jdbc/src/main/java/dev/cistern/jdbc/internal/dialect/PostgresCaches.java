@@ -30,6 +30,8 @@ final class PostgresCaches {
   private Map<?, ?> numbers = Map.of();
   private Map<?, ?> names = Map.of();
   private Map<?, ?> sqlTypes = Map.of();
+  private Map<Object, Object> classes = new HashMap<>();
+  private Map<Object, Object> firstClasses = Map.of();
   private boolean everDiscarded;
 
   /**
@@ -49,13 +51,25 @@ final class PostgresCaches {
     numbers = map(types, "pgNameToOid");
     names = map(types, "oidToPgName");
     sqlTypes = map(types, "pgNameToSQLType");
+    classes = map(types, "pgNameToPgObject");
+    firstClasses = new HashMap<>(classes);
     // After a swap, nothing is known of this connection's plans.
     unreported |= everDiscarded;
     notePlannedUnder();
   }
 
-  private static Map<?, ?> map(DriverReflection types, String field) {
-    return types.field(field).map(found -> (Map<?, ?>) found.target()).orElseGet(HashMap::new);
+  @SuppressWarnings("unchecked") // Only what came out of a map is put into it.
+  private static Map<Object, Object> map(DriverReflection types, String field) {
+    return types
+        .field(field)
+        .map(found -> (Map<Object, Object>) found.target())
+        .orElseGet(HashMap::new);
+  }
+
+  /** Undoes the borrower's calls of {@code addDataType}. */
+  void restoreClasses() {
+    classes.keySet().retainAll(firstClasses.keySet());
+    classes.putAll(firstClasses);
   }
 
   boolean hasStalePlans(SqlEffects sql) {

@@ -248,6 +248,7 @@ final class PostgresDialect extends Dialect {
 
   @Override
   public void restoreDriver() throws SQLException {
+    caches.restoreClasses();
     for (Option option : options) {
       if (!option.value.equals(DriverReflection.invoke(option.getter))) {
         driver.call("set" + option.name, option.value);

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cistern.jdbc.internal.driver.DriverReflection;
 import dev.cistern.jdbc.internal.driver.DriverSocket;
+import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.lang.invoke.MethodHandle;
@@ -37,12 +38,19 @@ final class SqliteDialect extends Dialect {
   private static final String ATTACHED =
       "SELECT name, file FROM pragma_database_list WHERE name <> 'temp'";
 
+  private static final String EXTENSIONS =
+      """
+      SELECT (SELECT count(*) FROM pragma_function_list) + (SELECT count(*) FROM pragma_collation_list)
+      """;
+
   private final Storage storage;
   private final Statement interrupter;
   private final MethodHandle busyTimeout;
   private final MethodHandle totalChanges;
   private String firstQueryOnly = "0";
   private String journalMode = "";
+  private long ownWrites;
+  private String extensions = "";
   private final Map<String, String> pragmas = new LinkedHashMap<>();
   private Set<String> temporary = Set.of();
 
@@ -117,7 +125,8 @@ final class SqliteDialect extends Dialect {
   @Override
   public long finishedWrites() {
     try {
-      return ((Number) requireNonNull(DriverReflection.invoke(totalChanges))).longValue();
+      return ((Number) requireNonNull(DriverReflection.invoke(totalChanges))).longValue()
+          - ownWrites;
     } catch (SQLException closed) {
       return -1;
     }
@@ -162,6 +171,7 @@ final class SqliteDialect extends Dialect {
     replay = objects.containsValue("table") ? setup.initSql() : null;
     temporary = replay == null ? objects.keySet() : Set.of();
     attached = pairs(ATTACHED);
+    extensions = text(EXTENSIONS);
   }
 
   @Override
@@ -174,15 +184,29 @@ final class SqliteDialect extends Dialect {
     return true;
   }
 
+  @Override
+  public boolean driverReadsIds() {
+    return true;
+  }
+
   /** Only an insert sets the last id, and only another write the count of changes. */
   @Override
   public void forgetIds() throws SQLException {
-    String queryOnly = pragma("query_only");
-    execute("PRAGMA query_only = 0");
-    execute("CREATE TEMP TABLE IF NOT EXISTS cistern_last_id (unused)");
-    execute("INSERT OR REPLACE INTO temp.cistern_last_id (rowid) VALUES (0)");
-    execute("DELETE FROM temp.cistern_last_id WHERE 0");
-    execute("PRAGMA query_only = " + queryOnly);
+    boolean queryOnly = !pragma("query_only").equals("0");
+    long before = finishedWrites();
+    try {
+      if (queryOnly) {
+        execute("PRAGMA query_only = 0");
+      }
+      execute("CREATE TEMP TABLE IF NOT EXISTS cistern_last_id (unused)");
+      execute("INSERT OR REPLACE INTO temp.cistern_last_id (rowid) VALUES (0)");
+      execute("DELETE FROM temp.cistern_last_id WHERE 0");
+    } finally {
+      ownWrites += finishedWrites() - before;
+      if (queryOnly) {
+        execute("PRAGMA query_only = 1");
+      }
+    }
   }
 
   private String pragma(String name) throws SQLException {
@@ -226,6 +250,11 @@ final class SqliteDialect extends Dialect {
     }
     if (storage != Storage.PRIVATE_MEMORY && !attached.equals(pairs(ATTACHED))) {
       throw new SQLFeatureNotSupportedException("A database of the init SQL has been detached");
+    }
+    if (storage != Storage.PRIVATE_MEMORY
+        && changes.has(SessionChange.OPAQUE)
+        && !extensions.equals(text(EXTENSIONS))) {
+      throw new SQLFeatureNotSupportedException("A function or collation has been added");
     }
   }
 

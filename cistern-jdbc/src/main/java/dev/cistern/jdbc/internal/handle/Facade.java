@@ -104,7 +104,12 @@ final class Facade implements InvocationHandler {
     if (describes) {
       return binding.callLight(() -> Optional.ofNullable(describe(method, arguments))).orElse(null);
     }
-    return ReleasingConnection.forward(binding.exposeDriverObject(() -> raw), method, arguments);
+    binding.exposeDriverObject(
+        () -> {
+          binding.session.beforeDriverCall(method.getName());
+          return raw;
+        });
+    return ReleasingConnection.forward(raw, method, arguments);
   }
 
   private @Nullable Object describe(Method method, Object[] arguments) throws SQLException {

@@ -18,6 +18,7 @@ import java.sql.Ref;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
 import java.sql.SQLXML;
 import java.sql.Wrapper;
 import java.util.List;
@@ -148,16 +149,28 @@ public final class Handles {
           ? Facade.of(binding, type.cast(handle), raw, type)
           : type.cast(handle);
     }
-    return binding.exposeDriverObject(
-        () -> {
-          if (type.isInstance(raw)) {
-            return type.cast(raw);
-          }
-          if (raw instanceof Wrapper wrapper) {
-            return wrapper.unwrap(type);
-          }
-          throw new SQLException(raw.getClass().getName() + " is no " + type.getName());
-        });
+    T own =
+        binding.exposeDriverObject(
+            () -> {
+              if (type.isInstance(raw)) {
+                return type.cast(raw);
+              }
+              if (raw instanceof Wrapper wrapper) {
+                return wrapper.unwrap(type);
+              }
+              throw new SQLException(raw.getClass().getName() + " is no " + type.getName());
+            });
+    if (!binding.session.guardsDriverObjects() || !(handle instanceof Wrapper shown)) {
+      return own;
+    }
+    Wrapper facade = Facade.of(binding, shown, own, Wrapper.class);
+    if (!type.isInstance(facade)) {
+      throw new SQLFeatureNotSupportedException(
+          "Behind a pooler that shares server sessions, SQL sent through a %s could change them for other clients. Unwrap to one of the driver's interfaces instead, such as PGConnection or BaseConnection."
+              .formatted(type.getName()),
+          "0A000");
+    }
+    return type.cast(facade);
   }
 
   static boolean isWrapperFor(SessionBinding binding, Object handle, Object raw, Class<?> type)

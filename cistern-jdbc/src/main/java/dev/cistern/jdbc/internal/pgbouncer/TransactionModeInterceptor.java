@@ -19,12 +19,17 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Collections;
+import java.util.function.BooleanSupplier;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** One connection to a pooler that gives each transaction, or statement, any server session. */
 final class TransactionModeInterceptor implements SessionInterceptor {
   /** After this much silence a check goes to the server, which also keeps a firewall open. */
   private static final long LONGEST_SILENCE = SECONDS.toNanos(25);
+
+  private static final Pattern SENDS_SQL =
+      Pattern.compile("execSQL.*|getCopyAPI|getQueryExecutor|getFastpathAPI");
 
   private final PoolerSupport path;
   private final UnsupportedSql unsupported;
@@ -129,6 +134,21 @@ final class TransactionModeInterceptor implements SessionInterceptor {
       health.replaceOnReturn();
     }
     return undo;
+  }
+
+  @Override
+  public void beforeDriverCall(String method, SqlEffects write, BooleanSupplier exposed)
+      throws SQLException {
+    if (SENDS_SQL.matcher(method).matches()) {
+      boolean manual = inTransaction() || !connection.getAutoCommit();
+      // The others serve COPY, which does harm only through a trigger.
+      if (!manual && (method.startsWith("execSQL") || !write.isClean())) {
+        throw unsupported.refusal(
+            "what is sent through the driver's %s may change a server session that other clients share. Instead, call it in a transaction."
+                .formatted(method));
+      }
+      requireNonNull(end).noteWhile(exposed);
+    }
   }
 
   /** Gives a statement that would commit by itself a transaction: for its level, or to undo it. */

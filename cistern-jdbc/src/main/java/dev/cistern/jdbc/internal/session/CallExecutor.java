@@ -4,6 +4,8 @@ import dev.cistern.Deadline;
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
+import dev.cistern.jdbc.internal.sql.SqlHint;
+import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
@@ -228,7 +230,7 @@ public final class CallExecutor {
       observer.succeeded(sql, result, statement);
       return result;
     } catch (SQLException e) {
-      observer.failed(sql);
+      observer.failed(sql, e);
       throw e;
     }
   }
@@ -308,17 +310,18 @@ public final class CallExecutor {
         Thread.currentThread().interrupt();
       }
     }
+    boolean mayBeStored = durable || mayCommitInside(sql);
     if (!stands) {
-      throw failures.cutOff(kind, sql, durable, writesBefore, failure);
+      throw failures.cutOff(kind, sql, mayBeStored, writesBefore, failure);
     }
     if (failure != null) {
-      throw failures.failedGuarded(kind, sql, durable, running, failure);
+      throw failures.failedGuarded(kind, sql, mayBeStored, running, failure);
     }
     if (kind.isWork && !commits && health.isLost()) {
-      throw failures.revoked(kind, durable);
+      throw failures.revoked(kind, mayBeStored);
     }
     if (kind.isWork && health.wasCancelledFromOutside()) {
-      throw failures.cancelled(kind, durable);
+      throw failures.cancelled(kind, mayBeStored);
     }
     if (durable && changesData) {
       owner.committed();
@@ -331,6 +334,13 @@ public final class CallExecutor {
   @SuppressWarnings("NullAway") // It is what the call returned, and null only if R allows that.
   private static <R extends @Nullable Object> R returned(@Nullable R result) {
     return result;
+  }
+
+  /** PostgreSQL refuses a procedure's commit inside its caller's transaction. */
+  private boolean mayCommitInside(SqlEffects sql) {
+    return sql.callsProcedure()
+        && sql.has(SqlHint.ROUTINE_COMMITS)
+        && dialect.syntax() != SqlSyntax.POSTGRESQL;
   }
 
   /** Leaves out SQL that may itself set the time to wait. */

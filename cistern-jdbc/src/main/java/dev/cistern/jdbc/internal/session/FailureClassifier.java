@@ -7,6 +7,7 @@ import dev.cistern.jdbc.CommitOutcomeUnknownException;
 import dev.cistern.jdbc.EvictionRule;
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
+import dev.cistern.jdbc.internal.sql.SqlHint;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
@@ -95,7 +96,11 @@ public final class FailureClassifier {
         failure != null
             && (dialect.isLockTimeout(failure)
                 || (dialect.isCancellation(failure) && kind != CallKind.COMMIT))
-            && !mayCommitInParts(kind, sql);
+            && !mayCommitInParts(kind, sql)
+            // SQLite's count of finished writes leaves out DDL.
+            && !(dialect.syntax() == SqlSyntax.SQLITE
+                && sql.has(SqlHint.DEFINES)
+                && dialect.isCancellation(failure));
     boolean known = !durable || (undone && dialect.finishedWrites() == writesBefore);
     return known ? timeout : unknown(kind, timeout);
   }

@@ -135,6 +135,20 @@ public final class Session implements Inspectable {
     return setup.catalog.exists();
   }
 
+  /** Returns whether the driver's interfaces have to be shown through a facade. */
+  public boolean guardsDriverObjects() {
+    return interceptor.sharesServerSession()
+        && owner.settings().sessionReset() != SessionReset.NEVER;
+  }
+
+  /** Runs before a method that the driver adds to JDBC's. */
+  public void beforeDriverCall(String method) throws SQLException {
+    if (guardsDriverObjects()) {
+      interceptor.beforeDriverCall(
+          method, setup.catalog.judge(SqlEffects.WRITE), cleaner::isUnwrapped);
+    }
+  }
+
   /** Judges SQL that is about to be prepared or sent, and notes what it will leave behind. */
   @SuppressWarnings("ReferenceEquality") // Comparing the text would take as long as the look-up.
   public SqlEffects classify(@Nullable String sql) {

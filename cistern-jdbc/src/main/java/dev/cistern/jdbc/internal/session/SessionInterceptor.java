@@ -4,6 +4,7 @@ import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** How a fleet or a pooler takes part in one session. The defaults change nothing. */
@@ -46,4 +47,13 @@ public interface SessionInterceptor {
 
   /** Adjusts the session's dialect, before it is used. */
   default void adjust(Dialect dialect) throws SQLException {}
+
+  /**
+   * Runs before a method that the driver adds to JDBC's.
+   *
+   * @param write what any write may do on this database
+   * @param exposed whether the borrower still has the driver's objects
+   */
+  default void beforeDriverCall(String method, SqlEffects write, BooleanSupplier exposed)
+      throws SQLException {}
 }

@@ -80,7 +80,7 @@ final class StatementObserver {
     return !mode.differs()
         && !dialect.hasWorkBefore(sql)
         && catalog.judge(sql) == sql
-        && results.passes();
+        && results.passes(sql);
   }
 
   /** Runs just before a call, under its deadline. */
@@ -117,8 +117,12 @@ final class StatementObserver {
   }
 
   /** A text of several statements may have done a part of its work. */
-  void failed(SqlEffects sql) {
+  void failed(SqlEffects sql, SQLException failure) {
+    if (sql.mayWrite() && !transaction.isManual() && dialect.isCancellation(failure)) {
+      dialect.writeCancelled(sql);
+    }
     if (enabled) {
+      results.failed();
       Quietly.attempt("drop the driver's caches", () -> dialect.afterStatement(sql));
     }
   }

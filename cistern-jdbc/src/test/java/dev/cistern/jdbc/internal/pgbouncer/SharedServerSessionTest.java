@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.cistern.jdbc.CisternDataSource;
 import dev.cistern.jdbc.Pooler;
 import dev.cistern.testbed.Database;
+import java.io.StringReader;
 import java.sql.Connection;
 import java.util.List;
 import java.util.Locale;
@@ -18,6 +19,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyManager;
+import org.postgresql.core.BaseConnection;
+import org.postgresql.jdbc.PgConnection;
 
 /** Two pools on one server connection: neither ever finds what the other did. */
 class SharedServerSessionTest {
@@ -224,5 +229,41 @@ class SharedServerSessionTest {
       assertThatThrownBy(loser::commit).hasFieldOrPropertyWithValue("SQLState", "40001");
     }
     assertThat(bouncer.leftovers()).isEmpty();
+  }
+
+  @Test
+  void whatIsSentThroughAnUnwrappedConnectionDoesNotReachAnotherClient() throws Exception {
+    CisternDataSource pool = pool(Pooler.TRANSACTION);
+    CisternDataSource other = pool(Pooler.TRANSACTION);
+    String fresh = ask(other, TENANT);
+    try (Connection connection = pool.getConnection()) {
+      PGConnection driver = connection.unwrap(PGConnection.class);
+      assertThat(driver.getCopyAPI().copyIn("COPY t FROM STDIN", new StringReader("1"))).isOne();
+      assertThatThrownBy(() -> execute((Connection) driver, "SET app.tenant = 1"))
+          .hasMessageContaining("SET LOCAL");
+      assertThatThrownBy(() -> ((BaseConnection) driver).execSQLUpdate("SET app.tenant = 1"))
+          .hasMessageContaining("in a transaction");
+      assertThatThrownBy(() -> connection.unwrap(PgConnection.class))
+          .hasMessageContaining("PGConnection");
+    }
+    try (Connection connection = pool.getConnection()) {
+      execute(
+          connection,
+          "CREATE FUNCTION a() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM enter(NEW.n); RETURN NEW; END $$;"
+              + "CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION a()");
+    }
+    ask(pool, "SELECT 1");
+    try (Connection connection = pool.getConnection()) {
+      PGConnection driver = connection.unwrap(PGConnection.class);
+      assertThatThrownBy(driver::getCopyAPI).hasMessageContaining("in a transaction");
+      connection.setAutoCommit(false);
+      CopyManager copier = new CopyManager(connection.unwrap(BaseConnection.class));
+      for (int n = 2; n <= 3; n++) {
+        copier.copyIn("COPY t FROM STDIN", new StringReader("" + n));
+        ((Connection) driver).commit();
+        assertThat(ask(other, TENANT)).isEqualTo(fresh);
+      }
+    }
+    assertThat(ask(pool, "SELECT count(*) FROM t")).isEqualTo("3");
   }
 }
