@@ -69,8 +69,6 @@ class FootprintTest {
     FootprintTest.class.getDeclaredMethod(args[0]).invoke(null);
   }
 
-
-
   static void threadsEndWithTheLastPool() throws Exception {
     try (Pool<Object> pool = Pool.builder(Object::new).minIdle(5).build()) {
       pool.awaitReady(ofSeconds(30));

@@ -59,10 +59,10 @@ class FreshSessionTest {
       for (int round = 1; round <= 3; round++) {
         rig.run(insert.formatted(round * 10));
         try (Connection connection = rig.db.getConnection()) {
-          // SQLite gives every row an id.
+          // Later rounds add a row that has no id, which the first read alone cannot tell apart.
           execute(
               connection,
-              round == 2 || target == Target.SQLITE
+              round == 1 || target == Target.SQLITE
                   ? noRow
                   : "INSERT INTO t VALUES (" + round + ")");
           assertThat(look(connection, read)).isEqualTo(fresh);
@@ -80,29 +80,48 @@ class FreshSessionTest {
       rig.directly(createSerial(target));
       rig.run("INSERT INTO s (n) VALUES (1)");
       try (Connection connection = rig.db.getConnection()) {
-        execute(connection, "INSERT INTO s (n) VALUES (2)");
+        String first = target.isPostgres() ? "DELETE FROM t; " : "";
+        execute(connection, first + "INSERT INTO s (n) VALUES (2)");
         assertThat(look(connection, lastId(target))).isEqualTo("2");
       }
     }
   }
 
   @OnServers
-  void theFirstReadOfAnIdAfterFamiliarWritesIsTheBorrowersOwnOrRefused(Target target)
+  void theFirstReadOfAnIdOnMySqlIsNoOtherBorrowersAfterWritesThatDrewNone(Target target)
       throws Exception {
-    for (String last :
-        List.of("INSERT INTO s (n) SELECT 2", "INSERT INTO t SELECT 3", "SELECT 1")) {
+    assumeTrue(target.isMariaDb());
+    for (String read : List.of(lastId(target), "SELECT @@session.identity")) {
       try (Rig rig = new Rig(target, 1)) {
         rig.directly(createSerial(target));
-        rig.run("INSERT INTO s (n) VALUES (1)", "INSERT INTO t VALUES (1)");
-        try (Connection connection = rig.db.getConnection()) {
-          execute(connection, "INSERT INTO t VALUES (2)", last);
-          assertThat(look(connection, lastId(target)))
-              .isEqualTo(last.contains("INTO s") ? "2" : "refused with 55000");
+        rig.settle().run("INSERT INTO s (n) VALUES (1)");
+        try (Connection connection = rig.db.getConnection();
+            Statement batch = connection.createStatement()) {
+          execute(connection, "UPDATE s SET n = 2");
+          batch.addBatch("INSERT IGNORE INTO s (n) VALUES (2)");
+          batch.executeBatch();
+          assertThat(look(connection, read)).isEqualTo("0");
         }
+      }
+    }
+  }
+
+  @Test
+  void clearingIdsDoesNotDisturbATransaction() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      rig.directly(createSerial(Target.POSTGRES));
+      rig.run("INSERT INTO s (n) VALUES (1)", "SELECT lastval()");
+      for (int n = 2; n <= 3; n++) {
         try (Connection connection = rig.db.getConnection()) {
-          execute(connection, "INSERT INTO s (n) VALUES (4)");
-          assertThat(look(connection, lastId(target)))
-              .isEqualTo(last.contains("INTO s") ? "3" : "2");
+          connection.setAutoCommit(false);
+          if (n == 3) {
+            execute(connection, "SAVEPOINT a");
+            assertThat(look(connection, "SELECT 1 / 0")).startsWith("refused");
+          }
+          String first = n == 2 ? "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE" : "ROLLBACK TO a";
+          execute(connection, first + "; INSERT INTO s (n) VALUES (" + n + ")");
+          assertThat(look(connection, "SELECT lastval()")).isEqualTo("" + n);
+          connection.commit();
         }
       }
     }
@@ -118,6 +137,7 @@ class FreshSessionTest {
             "INSERT OR IGNORE INTO t VALUES (4711)", Statement.RETURN_GENERATED_KEYS);
         ResultSet keys = statement.getGeneratedKeys();
         assertThat(keys.next() ? keys.getInt(1) : 0).isZero();
+        assertThat(Database.column(connection, "SELECT name FROM sqlite_temp_master")).isEmpty();
       }
     }
   }
@@ -125,14 +145,14 @@ class FreshSessionTest {
   @OnServers
   void theFirstReadOfWarningsShowsNoOtherBorrowers(Target target) throws Exception {
     assumeTrue(target.isMariaDb());
-    for (String own : List.of("SELECT 1", "SELECT 1 / 0 FROM t")) {
+    for (String own : List.of("SELECT TRIM('x' FROM 'xax')", "SELECT CAST('1x' AS SIGNED)")) {
       try (Rig rig = new Rig(target, 1)) {
         rig.directly("INSERT INTO t VALUES (4711)");
         rig.settle().run("INSERT IGNORE INTO t VALUES (4711)");
         try (Connection connection = rig.db.getConnection()) {
           execute(connection, own);
-          assertThat(look(connection, "SHOW WARNINGS"))
-              .isEqualTo(own.contains("FROM") ? "Warning" : "refused with 55000");
+          assertThat(Database.column(connection, "SHOW WARNINGS"))
+              .hasSize(own.contains("CAST") ? 1 : 0);
         }
       }
     }
@@ -440,7 +460,7 @@ class FreshSessionTest {
     try (Rig rig = new Rig(target, 1)) {
       rig.settle().run("SELECT 1 UNION SELECT 2 UNION SELECT 3");
       try (Connection connection = rig.db.getConnection()) {
-        execute(connection, "INSERT INTO t VALUES (1)");
+        execute(connection, "INSERT INTO t VALUES (1)", "SHOW WARNINGS");
         assertThat(look(connection, "SELECT FOUND_ROWS()")).isNotEqualTo("3");
       }
     }

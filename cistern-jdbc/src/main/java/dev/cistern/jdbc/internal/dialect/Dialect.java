@@ -263,17 +263,19 @@ public abstract class Dialect {
     return false;
   }
 
-  /** Makes the session forget the ids that it has generated. */
-  public void forgetIds() throws SQLException {}
+  /** Makes the session forget the ids that it has generated, and returns whether it could now. */
+  public boolean forgetIds() throws SQLException {
+    return false;
+  }
 
   /** Returns whether the driver makes its generated keys from the session's last id. */
   public boolean driverReadsIds() {
     return false;
   }
 
-  /** Returns whether there is no last id, where a read of it would not fail but give a zero. */
-  public boolean showsNoId() throws SQLException {
-    return false;
+  /** Returns false only if the session's last statement is known to have had no warning. */
+  public boolean lastStatementWarned() throws SQLException {
+    return true;
   }
 
   /** Makes the session forget the warnings and row counts of its last statement. */

@@ -101,9 +101,10 @@ final class H2Dialect extends Dialect {
   }
 
   @Override
-  public void forgetIds() throws SQLException {
+  public boolean forgetIds() throws SQLException {
     session.field("currentValueFor").ifPresent(values -> ((Map<?, ?>) values.target()).clear());
     session.set("lastIdentity", session.constant("org.h2.value.ValueNull", "INSTANCE"));
+    return true;
   }
 
   @Override

@@ -59,6 +59,11 @@ final class MariaDbConnectorDialect extends MySqlProtocolDialect {
   }
 
   @Override
+  public boolean lastStatementWarned() throws SQLException {
+    return !Integer.valueOf(0).equals(context.call("getWarning"));
+  }
+
+  @Override
   long idAtLogin() throws SQLException {
     return (long) driver.get("getThreadId").target();
   }

@@ -64,6 +64,11 @@ final class MySqlConnectorDialect extends MySqlProtocolDialect {
   }
 
   @Override
+  public boolean lastStatementWarned() throws SQLException {
+    return !Integer.valueOf(0).equals(session.get("getProtocol").call("getWarningCount"));
+  }
+
+  @Override
   long idAtLogin() throws SQLException {
     return (long) driver.get("getId").target();
   }

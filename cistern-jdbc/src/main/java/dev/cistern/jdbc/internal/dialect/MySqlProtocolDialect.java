@@ -184,13 +184,9 @@ abstract class MySqlProtocolDialect extends Dialect {
   }
 
   @Override
-  public final void forgetIds() throws SQLException {
+  public final boolean forgetIds() throws SQLException {
     execute("DO LAST_INSERT_ID(0)");
-  }
-
-  @Override
-  public final boolean showsNoId() throws SQLException {
-    return text("SELECT LAST_INSERT_ID()").equals("0");
+    return true;
   }
 
   /** What it has written to a table without transactions stays, and the server does not say so. */

@@ -182,8 +182,16 @@ final class PostgresDialect extends Dialect {
   }
 
   @Override
-  public void forgetIds() throws SQLException {
-    execute("DISCARD SEQUENCES");
+  public boolean forgetIds() throws SQLException {
+    if (isTransactionFailed()) {
+      return false; // The borrower's SQL may be about to roll back to a savepoint.
+    }
+    if (shared) {
+      execute("DISCARD SEQUENCES");
+    } else {
+      executeWithoutBeginning("DISCARD SEQUENCES"); // It may yet set its isolation level.
+    }
+    return true;
   }
 
   @Override
@@ -309,19 +317,23 @@ final class PostgresDialect extends Dialect {
 
   @Override
   public boolean ping(int seconds) throws SQLException {
-    // What isValid sends, but it keeps the server's reason to itself. Auto-commit costs no I/O.
+    executeWithoutBeginning(""); // What isValid sends, but it keeps the server's reason to itself.
+    return true;
+  }
+
+  /** Switching auto-commit costs no I/O. */
+  private void executeWithoutBeginning(String sql) throws SQLException {
     boolean toggles = !connection.getAutoCommit() && !inTransaction();
     if (toggles) {
       connection.setAutoCommit(true);
     }
     try {
-      execute("");
+      execute(sql);
     } finally {
       if (toggles && !connection.isClosed()) {
         connection.setAutoCommit(false);
       }
     }
-    return true;
   }
 
   @Override

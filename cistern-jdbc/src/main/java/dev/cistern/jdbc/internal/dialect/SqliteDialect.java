@@ -49,7 +49,7 @@ final class SqliteDialect extends Dialect {
   private final MethodHandle totalChanges;
   private String firstQueryOnly = "0";
   private String journalMode = "";
-  private long ownWrites;
+
   private String extensions = "";
   private final Map<String, String> pragmas = new LinkedHashMap<>();
   private Set<String> temporary = Set.of();
@@ -125,8 +125,7 @@ final class SqliteDialect extends Dialect {
   @Override
   public long finishedWrites() {
     try {
-      return ((Number) requireNonNull(DriverReflection.invoke(totalChanges))).longValue()
-          - ownWrites;
+      return ((Number) requireNonNull(DriverReflection.invoke(totalChanges))).longValue();
     } catch (SQLException closed) {
       return -1;
     }
@@ -191,22 +190,23 @@ final class SqliteDialect extends Dialect {
 
   /** Only an insert sets the last id, and only another write the count of changes. */
   @Override
-  public void forgetIds() throws SQLException {
-    boolean queryOnly = !pragma("query_only").equals("0");
-    long before = finishedWrites();
-    try {
-      if (queryOnly) {
-        execute("PRAGMA query_only = 0");
-      }
-      execute("CREATE TEMP TABLE IF NOT EXISTS cistern_last_id (unused)");
-      execute("INSERT OR REPLACE INTO temp.cistern_last_id (rowid) VALUES (0)");
-      execute("DELETE FROM temp.cistern_last_id WHERE 0");
-    } finally {
-      ownWrites += finishedWrites() - before;
-      if (queryOnly) {
-        execute("PRAGMA query_only = 1");
-      }
+  public boolean forgetIds() throws SQLException {
+    String queryOnly = pragma("query_only");
+    try (Statement statement = connection.createStatement()) {
+      statement.executeUpdate(
+          """
+          PRAGMA query_only = 0;
+          CREATE TEMP TABLE cistern_last_id (unused);
+          INSERT INTO temp.cistern_last_id (rowid) VALUES (0);
+          DELETE FROM temp.cistern_last_id WHERE 0;
+          DROP TABLE temp.cistern_last_id;
+          PRAGMA query_only =\s"""
+              + queryOnly);
     }
+    if (!connection.getAutoCommit()) {
+      connection.commit();
+    }
+    return true;
   }
 
   private String pragma(String name) throws SQLException {

@@ -102,17 +102,23 @@ final class Facade implements InvocationHandler {
       return ReleasingConnection.forward(handle, method, arguments);
     }
     if (describes) {
-      return binding.callLight(() -> Optional.ofNullable(describe(method, arguments))).orElse(null);
+      return binding.callLight(() -> Optional.ofNullable(callRaw(method, arguments))).orElse(null);
     }
-    binding.exposeDriverObject(
-        () -> {
-          binding.session.beforeDriverCall(method.getName());
-          return raw;
+    Object exposed = binding.exposeDriverObject(() -> raw);
+    if (!binding.session.guardsDriverObjects()) {
+      return ReleasingConnection.forward(exposed, method, arguments);
+    }
+    return binding.session.interceptor.callDriver(
+        self,
+        method,
+        () -> Optional.ofNullable(callRaw(method, arguments)),
+        sql -> {
+          binding.checkOpen();
+          return binding.session.judge(sql);
         });
-    return ReleasingConnection.forward(raw, method, arguments);
   }
 
-  private @Nullable Object describe(Method method, Object[] arguments) throws SQLException {
+  private @Nullable Object callRaw(Method method, Object[] arguments) throws SQLException {
     try {
       return ReleasingConnection.forward(raw, method, arguments);
     } catch (SQLException | RuntimeException | Error e) {

@@ -20,6 +20,7 @@ import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.sql.SQLXML;
+import java.sql.Statement;
 import java.sql.Wrapper;
 import java.util.List;
 import java.util.Optional;
@@ -160,10 +161,10 @@ public final class Handles {
               }
               throw new SQLException(raw.getClass().getName() + " is no " + type.getName());
             });
-    if (!binding.session.guardsDriverObjects() || !(handle instanceof Wrapper shown)) {
+    if (!needsFacade(binding, handle)) {
       return own;
     }
-    Wrapper facade = Facade.of(binding, shown, own, Wrapper.class);
+    Wrapper facade = Facade.of(binding, (Wrapper) handle, own, Wrapper.class);
     if (!type.isInstance(facade)) {
       throw new SQLFeatureNotSupportedException(
           "Behind a pooler that shares server sessions, SQL sent through a %s could change them for other clients. Unwrap to one of the driver's interfaces instead, such as PGConnection or BaseConnection."
@@ -173,12 +174,18 @@ public final class Handles {
     return type.cast(facade);
   }
 
+  private static boolean needsFacade(SessionBinding binding, Object handle) {
+    return (handle instanceof Connection || handle instanceof Statement)
+        && binding.session.guardsDriverObjects();
+  }
+
   static boolean isWrapperFor(SessionBinding binding, Object handle, Object raw, Class<?> type)
       throws SQLException {
     return type.isInstance(handle)
         || binding.callDirect(
             () ->
-                type.isInstance(raw)
-                    || (raw instanceof Wrapper wrapper && wrapper.isWrapperFor(type)));
+                (type.isInterface() || !needsFacade(binding, handle))
+                    && (type.isInstance(raw)
+                        || (raw instanceof Wrapper wrapper && wrapper.isWrapperFor(type))));
   }
 }

@@ -270,7 +270,6 @@ abstract class SessionBinding {
   }
 
   /** Gives the borrower one of the driver's own objects. */
-  @CanIgnoreReturnValue
   final <T extends @Nullable Object> T exposeDriverObject(SqlCall<T> reach) throws SQLException {
     return call(
         CallKind.STATE,

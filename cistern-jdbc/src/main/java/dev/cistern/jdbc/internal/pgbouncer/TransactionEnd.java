@@ -5,7 +5,6 @@ import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.dialect.PostgresReset;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import java.sql.SQLException;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,8 +40,6 @@ final class TransactionEnd {
   /** Whether plans may have been made under settings that other clients do not have. */
   private boolean ownPlans;
 
-  private @Nullable BooleanSupplier unseen;
-
   TransactionEnd(Dialect dialect, PostgresReset reset) {
     this.dialect = dialect;
     this.reset = reset;
@@ -52,18 +49,8 @@ final class TransactionEnd {
     changes = changes == null ? sql : changes.merge(sql);
   }
 
-  /** Counts every transaction as a change, for as long as SQL can be sent unseen. */
-  void noteWhile(BooleanSupplier sendsUnseen) {
-    unseen = sendsUnseen;
-  }
-
   /** Returns what the open transaction may have changed; null if nothing. */
   @Nullable SqlEffects changes() throws SQLException {
-    if (unseen != null && unseen.getAsBoolean()) {
-      note(SqlEffects.OPAQUE);
-    } else {
-      unseen = null;
-    }
     if (dialect.takeDiscardedPlans()) {
       note(SqlEffects.READ);
       ownPlans = true;

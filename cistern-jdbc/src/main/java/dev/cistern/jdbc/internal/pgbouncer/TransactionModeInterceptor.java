@@ -15,21 +15,18 @@ import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlHint;
 import java.lang.invoke.MethodHandle;
+import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Collections;
-import java.util.function.BooleanSupplier;
-import java.util.regex.Pattern;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One connection to a pooler that gives each transaction, or statement, any server session. */
 final class TransactionModeInterceptor implements SessionInterceptor {
   /** After this much silence a check goes to the server, which also keeps a firewall open. */
   private static final long LONGEST_SILENCE = SECONDS.toNanos(25);
-
-  private static final Pattern SENDS_SQL =
-      Pattern.compile("execSQL.*|getCopyAPI|getQueryExecutor|getFastpathAPI");
 
   private final PoolerSupport path;
   private final UnsupportedSql unsupported;
@@ -137,17 +134,21 @@ final class TransactionModeInterceptor implements SessionInterceptor {
   }
 
   @Override
-  public void beforeDriverCall(String method, SqlEffects write, BooleanSupplier exposed)
+  public @Nullable Object callDriver(
+      Object facade, Method method, SqlCall<Optional<Object>> call, Judge judge)
       throws SQLException {
-    if (SENDS_SQL.matcher(method).matches()) {
-      boolean manual = inTransaction() || !connection.getAutoCommit();
-      // The others serve COPY, which does harm only through a trigger.
-      if (!manual && (method.startsWith("execSQL") || !write.isClean())) {
+    return new DriverCalls(unsupported, sql -> admitCopy(judge.judge(sql)))
+        .call(facade, method, call);
+  }
+
+  private void admitCopy(SqlEffects sql) throws SQLException {
+    boolean manual = inTransaction() || !connection.getAutoCommit();
+    if (unsupported.check(sql, manual)) {
+      if (!manual) {
         throw unsupported.refusal(
-            "what is sent through the driver's %s may change a server session that other clients share. Instead, call it in a transaction."
-                .formatted(method));
+            "this COPY may change a server session that other clients share. Instead, run it in a transaction.");
       }
-      requireNonNull(end).noteWhile(exposed);
+      requireNonNull(end).note(sql);
     }
   }
 

@@ -166,6 +166,7 @@ public final class LoanCleanUp {
 
   private void tidy() throws SQLException {
     dialect.afterTransaction(true);
+    results.tidy();
     connection.clearWarnings();
   }
 

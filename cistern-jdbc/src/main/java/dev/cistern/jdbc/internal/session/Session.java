@@ -141,12 +141,9 @@ public final class Session implements Inspectable {
         && owner.settings().sessionReset() != SessionReset.NEVER;
   }
 
-  /** Runs before a method that the driver adds to JDBC's. */
-  public void beforeDriverCall(String method) throws SQLException {
-    if (guardsDriverObjects()) {
-      interceptor.beforeDriverCall(
-          method, setup.catalog.judge(SqlEffects.WRITE), cleaner::isUnwrapped);
-    }
+  /** Returns all that SQL may do which is about to be sent through the driver's own objects. */
+  public SqlEffects judge(String sql) {
+    return setup.catalog.judge(classifier.classify(sql));
   }
 
   /** Judges SQL that is about to be prepared or sent, and notes what it will leave behind. */

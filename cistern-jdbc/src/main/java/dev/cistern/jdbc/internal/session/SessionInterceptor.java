@@ -2,9 +2,10 @@ package dev.cistern.jdbc.internal.session;
 
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
+import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.function.BooleanSupplier;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** How a fleet or a pooler takes part in one session. The defaults change nothing. */
@@ -48,12 +49,15 @@ public interface SessionInterceptor {
   /** Adjusts the session's dialect, before it is used. */
   default void adjust(Dialect dialect) throws SQLException {}
 
-  /**
-   * Runs before a method that the driver adds to JDBC's.
-   *
-   * @param write what any write may do on this database
-   * @param exposed whether the borrower still has the driver's objects
-   */
-  default void beforeDriverCall(String method, SqlEffects write, BooleanSupplier exposed)
-      throws SQLException {}
+  /** Runs a method that the driver adds to JDBC's, which the borrower has called on a facade. */
+  default @Nullable Object callDriver(
+      Object facade, Method method, SqlCall<Optional<Object>> call, Judge judge)
+      throws SQLException {
+    return call.call().orElse(null);
+  }
+
+  /** Tells all that some SQL may do, or throws if the loan has ended. */
+  interface Judge {
+    SqlEffects judge(String sql) throws SQLException;
+  }
 }

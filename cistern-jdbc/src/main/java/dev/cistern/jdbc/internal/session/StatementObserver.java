@@ -80,7 +80,7 @@ final class StatementObserver {
     return !mode.differs()
         && !dialect.hasWorkBefore(sql)
         && catalog.judge(sql) == sql
-        && results.passes(sql);
+        && results.passes();
   }
 
   /** Runs just before a call, under its deadline. */

@@ -11,7 +11,7 @@ final class MentionScanner {
       Set.of(Lexer.END, ";", "begin", "atomic", "then", "else", "loop", "do", "repeat");
 
   private static final Set<String> ID_FUNCTIONS =
-      Lexer.words("lastval currval last_insert_id last_insert_rowid changes identity_val_local");
+      Lexer.words("lastval currval last_insert_rowid changes identity_val_local");
   private static final Set<String> DIAGNOSTICS =
       Lexer.words(
           "@@warning_count @@error_count warning_count error_count found_rows row_count diagnostics");
@@ -33,6 +33,7 @@ final class MentionScanner {
   private boolean inProcedureName;
   private boolean sets;
   private boolean readsTable;
+  private boolean readsVariable;
 
   MentionScanner(SqlSyntax syntax) {
     this.syntax = syntax;
@@ -44,6 +45,8 @@ final class MentionScanner {
     if (token.startsWith("'")) {
       add(SqlHint.HAS_LITERAL);
       seeSetting(token.substring(1));
+      // SHOW VARIABLES LIKE 'last_insert_id'
+      addIf(previous.equals("like") && token.equals("'last_insert_id"), SqlHint.READS_ID);
     } else if (token.equals("(")) {
       addIf(previous.equals("last_insert_id") && !next.equals(")"), SqlHint.DRAWS_ID);
     } else if (Lexer.isName(token) || token.startsWith("@@")) {
@@ -68,6 +71,13 @@ final class MentionScanner {
       case "pg_backend_pid", "connection_id", "session_id" -> addIf(called, SqlHint.READS_IDENTITY);
       case "nextval", "setval" -> add(SqlHint.DRAWS_ID);
       case "@@identity", "@@last_insert_id" -> add(SqlHint.READS_ID);
+      case "@@session", "@@local" -> readsVariable = true;
+
+      case "identity", "last_insert_id" ->
+          addIf(
+              (called && !word.equals("identity"))
+                  || (syntax == SqlSyntax.MYSQL && previous.equals(".") && readsVariable),
+              SqlHint.READS_ID);
       case "value" -> {
         addIf(previous.equals("next"), SqlHint.DRAWS_ID);
         addIf(previous.equals("current") || previous.equals("previous"), SqlHint.READS_ID);

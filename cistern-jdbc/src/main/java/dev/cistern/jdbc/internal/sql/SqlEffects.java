@@ -58,7 +58,7 @@ public final class SqlEffects {
   private final Map<SessionChange, Set<String>> changes;
   private final boolean clean;
   private final boolean plainQuery;
-  private final boolean usesTable;
+
   final Mentions mentions;
 
   /** The start of the SQL; empty if this is not from one text. */
@@ -71,7 +71,7 @@ public final class SqlEffects {
     this.effects = effects;
     this.changes = changes;
     this.clean = changes.isEmpty();
-    this.usesTable = mayWrite() || (hasWord("from") && !hasWord("dual") && !hasWord("extract"));
+
     this.plainQuery =
         clean
             && effects == (Effect.WORK.bit() | Effect.MORE_THAN_COMMIT.bit())
@@ -109,23 +109,15 @@ public final class SqlEffects {
     return plainQuery;
   }
 
-  /** Returns whether it reads or writes a table; false if in doubt. */
-  public boolean usesTable() {
-    return usesTable;
+  /** Returns false if the text may hold several statements. */
+  public boolean isOneStatement() {
+    int end = source.indexOf(';');
+    return source.length() < LONGEST_SHOWN && (end < 0 || source.substring(end + 1).isBlank());
   }
 
   /** Takes a keyword or name in lower case. */
   public boolean hasWord(String word) {
     return Arrays.binarySearch(mentions.names, Mentions.word(word)) >= 0;
-  }
-
-  /** Returns a hash of its words, which texts that differ only in their literals share. */
-  public long shape() {
-    long hash = 0;
-    for (long name : mentions.names) {
-      hash = 31 * hash + name;
-    }
-    return hash;
   }
 
   public Set<SessionChange> changes() {

@@ -242,7 +242,10 @@ class SharedServerSessionTest {
       assertThatThrownBy(() -> execute((Connection) driver, "SET app.tenant = 1"))
           .hasMessageContaining("SET LOCAL");
       assertThatThrownBy(() -> ((BaseConnection) driver).execSQLUpdate("SET app.tenant = 1"))
+          .hasMessageContaining("use a Statement");
+      assertThatThrownBy(() -> driver.getCopyAPI().copyOut("COPY (SELECT enter(7)) TO STDOUT"))
           .hasMessageContaining("in a transaction");
+      assertThat(connection.isWrapperFor(PgConnection.class)).isFalse();
       assertThatThrownBy(() -> connection.unwrap(PgConnection.class))
           .hasMessageContaining("PGConnection");
     }
@@ -255,9 +258,10 @@ class SharedServerSessionTest {
     ask(pool, "SELECT 1");
     try (Connection connection = pool.getConnection()) {
       PGConnection driver = connection.unwrap(PGConnection.class);
-      assertThatThrownBy(driver::getCopyAPI).hasMessageContaining("in a transaction");
-      connection.setAutoCommit(false);
       CopyManager copier = new CopyManager(connection.unwrap(BaseConnection.class));
+      assertThatThrownBy(() -> copier.copyIn("COPY t FROM STDIN", new StringReader("9")))
+          .hasMessageContaining("in a transaction");
+      connection.setAutoCommit(false);
       for (int n = 2; n <= 3; n++) {
         copier.copyIn("COPY t FROM STDIN", new StringReader("" + n));
         ((Connection) driver).commit();
