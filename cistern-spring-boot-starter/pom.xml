@@ -90,7 +90,8 @@
 
   <build>
     <plugins>
-      <!-- The two versions share packages, so javac could not compile the descriptor. -->
+      <!-- The two versions share packages, so javac could not compile the descriptor.
+           The plugin dates the jar in local time, which .mvn/jvm.config therefore fixes at UTC. -->
       <plugin>
         <groupId>org.moditect</groupId>
         <artifactId>moditect-maven-plugin</artifactId>
