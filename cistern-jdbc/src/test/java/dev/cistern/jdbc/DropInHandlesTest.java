@@ -19,6 +19,8 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.sql.Types;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -26,6 +28,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGConnection;
@@ -92,6 +95,65 @@ class DropInHandlesTest {
       }
 
       assertThat(bound(rig, "SELECT ? = " + literal, array)).isEqualTo("t");
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "POSTGRES | false | ARRAY[7, NULL, 9]",
+        "POSTGRES | true  | ARRAY[7, NULL, 9]",
+        "POSTGRES | false | ARRAY['7', NULL, '9']",
+        "POSTGRES | false | ARRAY[7.5, NULL, 9]",
+        "H2       | false | ARRAY[7, NULL, 9]"
+      })
+  void anArraysRowsReadAfterTheCloseAsBeforeIt(Target target, boolean early, String literal)
+      throws Exception {
+    try (Rig rig = new Rig(target, 1)) {
+      rig.db.setEarlyRelease(early);
+      Array array;
+      List<Object> before;
+      try (Connection connection = rig.db.getConnection()) {
+        array = row(connection, "SELECT " + literal).getArray(1);
+        before = read(array);
+      }
+      rig.db.close();
+
+      assertThat(read(array)).hasSizeGreaterThan(20).isEqualTo(before);
+      assertThatThrownBy(() -> array.getResultSet().getInt(2)).isInstanceOf(SQLException.class);
+      assertThatThrownBy(() -> array.getResultSet(3, 2)).isInstanceOf(SQLException.class);
+    }
+  }
+
+  private static List<Object> read(Array array) throws SQLException {
+    List<Object> seen = new ArrayList<>();
+    for (ResultSet rows : List.of(array.getResultSet(), array.getResultSet(2, 2))) {
+      seen.add(rows.getMetaData().getColumnCount());
+      seen.add(rows.getMetaData().getColumnType(2));
+      while (rows.next()) {
+        Collections.addAll(seen, rows.getRow(), rows.getLong(1), rows.getObject("value"));
+        Collections.addAll(seen, rows.getString(2), rows.getInt(2), rows.wasNull());
+        Collections.addAll(seen, rows.getDouble(2), rows.getBigDecimal(2));
+      }
+      rows.close();
+      seen.add(rows.isClosed());
+    }
+    return seen;
+  }
+
+  @Test
+  void theRowsOfAClosedMatrixAreArrays() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      Array array;
+      try (Connection connection = rig.db.getConnection()) {
+        array = row(connection, "SELECT '{{1,2},{3,4}}'::int[]").getArray(1);
+      }
+      ResultSet rows = array.getResultSet();
+
+      assertThat(rows.last()).isTrue();
+      assertThat((Object[]) rows.getArray(2).getArray()).containsExactly(3, 4);
+      assertThat(bound(rig, "SELECT (?::int[])[2]", rows.getArray(2))).isEqualTo("4");
     }
   }
 

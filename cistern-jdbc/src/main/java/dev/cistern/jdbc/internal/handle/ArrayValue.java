@@ -12,6 +12,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLXML;
 import java.sql.Struct;
+import java.sql.Types;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Optional;
@@ -58,6 +59,16 @@ final class ArrayValue extends ForwardingArray {
       throw new SQLException("The driver does not tell how it holds an array", e);
     }
     literal = isBinary == null || binary ? null : raw.toString();
+  }
+
+  /** One row of an array with several dimensions. */
+  private ArrayValue(ArrayValue whole, Object[] elements) {
+    super(whole.binding, whole.raw());
+    this.elements = elements;
+    typeName = whole.typeName;
+    type = whole.type;
+    binary = false;
+    literal = null;
   }
 
   /** Returns null if the driver cannot give the elements, or they need their connection. */
@@ -139,6 +150,14 @@ final class ArrayValue extends ForwardingArray {
 
   @Override
   public Object getArray(long index, int count) throws SQLException {
+    checkRange(index, count);
+    // Drivers differ on what a count of zero means.
+    return count == 0 && elements.length > 0 && binding.isOpen()
+        ? super.getArray(index, count)
+        : copy(elements, (int) index - 1, count);
+  }
+
+  private void checkRange(long index, int count) throws SQLException {
     checkNotFreed();
     if (index < 1 || count < 0 || index - 1 > elements.length - count) {
       throw new SQLException(
@@ -146,10 +165,6 @@ final class ArrayValue extends ForwardingArray {
               .formatted(elements.length, count, index),
           "2202E");
     }
-    // Drivers differ on what a count of zero means.
-    return count == 0 && elements.length > 0 && binding.isOpen()
-        ? super.getArray(index, count)
-        : copy(elements, (int) index - 1, count);
   }
 
   private static Object[] copy(Object[] elements, int from, int count) {
@@ -177,23 +192,42 @@ final class ArrayValue extends ForwardingArray {
 
   @Override
   public ResultSet getResultSet() throws SQLException {
-    return attached().getResultSet();
+    return isDetached() ? rows(1, elements.length) : attached().getResultSet();
   }
 
   @Override
-  public ResultSet getResultSet(Map<String, Class<?>> map) throws SQLException {
-    return attached().getResultSet(map);
+  public ResultSet getResultSet(@Nullable Map<String, Class<?>> map) throws SQLException {
+    return map == null || map.isEmpty() ? getResultSet() : attached().getResultSet(map);
   }
 
   @Override
   public ResultSet getResultSet(long index, int count) throws SQLException {
-    return attached().getResultSet(index, count);
+    return isDetached() ? rows(index, count) : attached().getResultSet(index, count);
   }
 
   @Override
-  public ResultSet getResultSet(long index, int count, Map<String, Class<?>> map)
+  public ResultSet getResultSet(long index, int count, @Nullable Map<String, Class<?>> map)
       throws SQLException {
-    return attached().getResultSet(index, count, map);
+    return map == null || map.isEmpty()
+        ? getResultSet(index, count)
+        : attached().getResultSet(index, count, map);
+  }
+
+  private boolean isDetached() throws SQLException {
+    ReleasingConnection outer = binding.outer;
+    return !binding.isOpen() && (outer == null || outer.proxy.isClosed());
+  }
+
+  private ResultSet rows(long index, int count) throws SQLException {
+    checkRange(index, count);
+    Object[] values = new Object[count];
+    boolean nested = false;
+    for (int i = 0; i < count; i++) {
+      Object element = elements[(int) index - 1 + i];
+      nested |= element instanceof Object[];
+      values[i] = element instanceof Object[] inner ? new ArrayValue(this, inner) : element;
+    }
+    return ArrayRows.of(values, index, nested ? Types.ARRAY : type, typeName);
   }
 
   /** Returns a handle on an open loan, which with {@code earlyRelease} may be a later one. */
