@@ -5,13 +5,16 @@ import static dev.cistern.jdbc.Timing.thrownInBudget;
 import static dev.cistern.testbed.Database.text;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Timeout.ThreadMode.SEPARATE_THREAD;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
+import dev.cistern.testbed.Relay;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -62,8 +65,12 @@ class DropInDriversTest {
     "POSTGRES, postgresql:",
     "MYSQL, mysql:",
     "MYSQL, mysql:replication:",
-    "MYSQL, mysql:loadbalance:"
+    "MYSQL, mysql:loadbalance:",
+    "MARIADB, mariadb:",
+    "MARIADB, mariadb:sequential:",
+    "MARIADB, mariadb:replication:"
   })
+  @Timeout(value = 20, threadMode = SEPARATE_THREAD)
   void aDeadlineHoldsWhenEveryHostIsFrozen(Target target, String scheme) throws Exception {
     try (Rig rig = twoHosts(target, scheme);
         Connection connection = rig.db.getConnection()) {
@@ -74,8 +81,70 @@ class DropInDriversTest {
     }
   }
 
+  @Test
+  @Timeout(value = 20, threadMode = SEPARATE_THREAD)
+  void aDeadlineEndsTheDriversOwnFailover() throws Exception {
+    try (Rig rig = twoHosts(Target.MARIADB, "mariadb:sequential:");
+        Connection connection = rig.db.getConnection()) {
+      rig.relay.freezeNew();
+      rig.relay.reset();
+      assertThat(thrownInBudget(() -> text(connection, "SELECT 1")))
+          .isInstanceOf(SQLTimeoutException.class);
+      rig.relay.thaw();
+    }
+  }
+
+  @Test
+  @Timeout(value = 20, threadMode = SEPARATE_THREAD)
+  void aDeadlineDoesNotTurnTheDriverAwayFromItsFirstHost() throws Exception {
+    assertFirstHostIsKept(Target.MARIADB, "");
+  }
+
+  static void assertFirstHostIsKept(Target target, String parameters) throws Exception {
+    try (Rig rig = new Rig(target, 1);
+        Relay second = Relay.to(rig.database.port())) {
+      rig.db.setJdbcUrl(
+          "jdbc:mariadb:sequential://127.0.0.1:%d,127.0.0.1:%d/%s%s"
+              .formatted(rig.relay.port(), second.port(), rig.database.name(), parameters));
+      try (Connection connection = rig.db.getConnection()) {
+        connection.setAutoCommit(false);
+        execute(connection, "INSERT INTO t VALUES (1)");
+        rig.relay.freezeExisting();
+        assertThat(thrownInBudget(() -> text(connection, "SELECT 1")))
+            .isInstanceOf(SQLTimeoutException.class);
+      }
+      assertThat(rig.text("SELECT count(*) FROM t")).isEqualTo("0");
+      assertThat(second.accepted()).isZero();
+    }
+  }
+
+  @Test
+  void aSessionThatWasResetInPlaceFailsOverInItsMode() throws Exception {
+    try (Rig rig = twoHosts(Target.MARIADB, "mariadb:sequential:")) {
+      rig.db.setAutoCommit(false);
+      rig.db.setTransactionIsolation("TRANSACTION_SERIALIZABLE");
+      rig.run("SET @a = 1");
+      assertThat(rig.text("SELECT @a")).isNull();
+      assertThat(rig.replaced()).isZero();
+
+      try (Connection connection = rig.db.getConnection()) {
+        rig.relay.reset();
+        Rig.look(connection, "SELECT 1"); // The driver may report that it has reconnected.
+        assertThat(text(connection, "SELECT concat(@@autocommit, @@tx_isolation)"))
+            .isIn("0SERIALIZABLE", "OFFSERIALIZABLE");
+      }
+    }
+  }
+
   @ParameterizedTest
-  @CsvSource({"61000, 60", "72000, 8177", "40001, 1205", "S0005, 3960"})
+  @CsvSource({
+    "61000, 60",
+    "72000, 8177",
+    "40001, 1205",
+    "42000, 1205",
+    "S0005, 3960",
+    "S0006, 3960"
+  })
   void conflictsOnOracleAndSqlServerAreRetried(String state, int code) throws Exception {
     try (CisternDataSource db = new UnknownDriver().pool(1)) {
       AtomicInteger attempts = new AtomicInteger();

@@ -15,8 +15,10 @@ import java.sql.Driver;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Properties;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -71,7 +73,7 @@ class FailSafeTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"MYSQL, mysql:", "MYSQL, mysql:loadbalance:", "MARIADB, mariadb:sequential:"})
+  @CsvSource({"MYSQL, mysql:", "MYSQL, mysql:loadbalance:", "MARIADB, mariadb:replication:"})
   void withSeveralHosts(Target target, String scheme) throws Exception {
     try (Rig rig = new Rig(target, 1)) {
       rig.db.setJdbcUrl(
@@ -79,6 +81,66 @@ class FailSafeTest {
               .formatted(scheme, rig.relay.port(), rig.database.port(), rig.database.name()));
       assertProtected(rig);
       assertSaidOnce(rig);
+    }
+  }
+
+  /** As CockroachDB does. */
+  @Test
+  void onAServerThatRefusesAPartOfTheReset() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      rig.db.setDataSource(
+          Wrappers.of(
+              () ->
+                  Wrappers.watching(
+                      rig.connect(),
+                      sql -> {
+                        if (sql.contains("DISCARD TEMP")) {
+                          throw new SQLException("unimplemented", "0A000");
+                        }
+                      })));
+      assertThat(rig.text("SHOW lock_timeout")).as("left by the trial").isEqualTo("0");
+      rig.run("SET app.a = 1");
+      assertThat(rig.text("SELECT current_setting('app.a', true)")).isNull();
+      assertSaidOnce(rig);
+      assertThat(Log.start(rig.db)).contains("refuses the reset", "0A000");
+    }
+  }
+
+  /** As Vitess does. */
+  @Test
+  void onAServerWhoseResetKeepsUserVariables() throws Exception {
+    try (Rig rig = new Rig(Target.MYSQL, 1)) {
+      rig.db.setDataSource(
+          Wrappers.of(
+              () -> {
+                Connection server = rig.connect();
+                List<String> kept = new ArrayList<>();
+                return Wrappers.watching(
+                    server,
+                    sql -> {
+                      if (sql.matches("SET @\\w.*")) {
+                        kept.add(sql);
+                      } else if (sql.contains(", autocommit = ")) {
+                        Rig.execute(server, kept.toArray(String[]::new));
+                      }
+                    });
+              }));
+      assertProtected(rig);
+      assertSaidOnce(rig);
+      assertThat(Log.start(rig.db)).contains("keeps user variables");
+    }
+  }
+
+  /** ProxySQL stops sharing a server session that has seen one. */
+  @ParameterizedTest
+  @EnumSource(names = {"MARIADB", "MYSQL"})
+  void aPoolThatNeverResetsSendsNoAtSign(Target target) throws Exception {
+    try (Rig rig = new Rig(target, 1)) {
+      List<String> sent = new CopyOnWriteArrayList<>();
+      rig.db.setSessionReset(SessionReset.NEVER);
+      rig.db.setDataSource(Wrappers.of(() -> Wrappers.watching(rig.connect(), sent::add)));
+      rig.settle();
+      assertThat(sent).contains("SELECT 1").noneMatch(sql -> sql.contains("@"));
     }
   }
 

@@ -84,6 +84,9 @@ public abstract class Dialect {
   private Action<SQLException> beforeRollback = () -> {};
   private volatile boolean swapped;
 
+  /** What {@link ResetProof} has found wrong with this server's reset. */
+  @Nullable String resetFault;
+
   Dialect(Connection connection, DriverSocket socket) {
     this.physical = connection;
     this.connection = connection;
@@ -252,6 +255,17 @@ public abstract class Dialect {
    * @throws SQLFeatureNotSupportedException with the reason why this session cannot be reset
    */
   public abstract void record(Setup setup) throws SQLException;
+
+  /** Changes a recorded session and resets it. Returns what is wrong with the result, or null. */
+  @Nullable String tryReset() throws SQLException {
+    return null;
+  }
+
+  final void requireWorkingReset() throws SQLException {
+    if (resetFault != null) {
+      throw cannotReset(resetFault);
+    }
+  }
 
   /** Returns whether the init SQL may have made a temporary table, which any write may fill. */
   public boolean hasInitialTables() {

@@ -9,16 +9,19 @@ import java.lang.invoke.MethodHandle;
 import java.net.Socket;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** MariaDB or MySQL through MariaDB Connector/J. */
 final class MariaDbConnectorDialect extends MySqlProtocolDialect {
   private static final int IN_TRANSACTION = 1;
 
+  private final boolean failsOver;
   private volatile DriverReflection driver;
   private DriverReflection client;
   private DriverReflection context;
@@ -31,6 +34,15 @@ final class MariaDbConnectorDialect extends MySqlProtocolDialect {
     super(connection, socket);
     bind(unwrap("org.mariadb.jdbc.Connection"));
     client.field("socket").ifPresent(found -> socket.offer((Socket) found.target()));
+    failsOver = !client.target().getClass().getSimpleName().equals("StandardClient");
+    DriverReflection ofAllHosts = client;
+    socket.closeDriverWith(() -> closeAfterCut(ofAllHosts));
+  }
+
+  private static void closeAfterCut(DriverReflection client) throws SQLException {
+    // Over TLS the driver goes on to blame the host, and would send every login to another.
+    client.set("deniedListTimeout", -1000L);
+    client.call("close");
   }
 
   @Override
@@ -50,7 +62,7 @@ final class MariaDbConnectorDialect extends MySqlProtocolDialect {
 
   @Override
   public boolean hasWorkBefore(SqlEffects sql) {
-    return super.hasWorkBefore(sql) || resetCommand == null; // Then it may have several hosts.
+    return super.hasWorkBefore(sql) || failsOver;
   }
 
   @Override
@@ -76,39 +88,60 @@ final class MariaDbConnectorDialect extends MySqlProtocolDialect {
   @Override
   void recordDriver() throws SQLException {
     isolation = connection.getTransactionIsolation();
-    if (!client.target().getClass().getSimpleName().equals("StandardClient")) {
-      throw cannotReset("with several hosts, the driver would reconnect without what a reset sets");
+    if (client.target().getClass().getSimpleName().contains("Replica")) {
+      throw cannotReset("the driver keeps a second session on a replica");
     }
-    // The driver's own reset() sends it only with useResetConnection, and never to MySQL.
-    resetCommand = client.constant("org.mariadb.jdbc.message.client.ResetPacket", "INSTANCE");
+    try {
+      // The driver's own reset() sends it only with useResetConnection, and never to MySQL.
+      resetCommand = client.constant("org.mariadb.jdbc.message.client.ResetPacket", "INSTANCE");
+    } catch (SQLFeatureNotSupportedException hiddenInItsModule) {
+      resetCommand =
+          client.implement(
+              "org.mariadb.jdbc.message.ClientMessage",
+              (self, encode, arguments) -> writeReset(new DriverReflection(arguments[0])));
+    }
+  }
+
+  /** Returns the number of answers to expect. */
+  private static int writeReset(DriverReflection writer) throws SQLException {
+    writer.call("initPacket");
+    writer.call("writeByte", RESET_COMMAND);
+    writer.call("flush");
+    return 1;
   }
 
   @Override
   String driverInitSql() throws SQLException {
     DriverReflection settings = context.get("getConf");
-    return "SET %s; %s"
-        .formatted(
-            settings.call("sessionVariables"),
-            settings.field("initSql").map(DriverReflection::target).orElse(""));
+    String variables = "SET " + settings.call("sessionVariables");
+    try {
+      return variables + "; " + Objects.toString(settings.call("initSql"), "");
+    } catch (SQLFeatureNotSupportedException olderThanThatSetting) {
+      return variables;
+    }
   }
 
   @Override
-  void dropCachedStatements() throws SQLException {
-    Map<?, ?> cached =
-        context
-            .field("prepareCache")
-            .map(cache -> (Map<?, ?>) cache.target())
-            .orElseGet(HashMap::new);
+  boolean dropCachedStatements() throws SQLException {
+    Optional<DriverReflection> cache = context.field("prepareCache");
+    if (cache.isEmpty()) {
+      context.call("resetPrepareCache");
+      // With no cache at all, the field is within reach and null.
+      return !context.target().getClass().getModule().isNamed();
+    }
+    Map<?, ?> cached = (Map<?, ?>) cache.get().target();
     for (Object prepared : cached.values()) {
       new DriverReflection(prepared).call("unCache", client.target());
     }
     cached.clear();
+    return true;
   }
 
   @Override
   void sendReset() throws SQLException {
     client.call("execute", requireNonNull(resetCommand), true);
-    client.call("reset");
+    // The client's reset() would also forget which settings a failover has to carry over.
+    driver.get("getContext").call("resetPrepareCache");
   }
 
   @Override
@@ -139,6 +172,6 @@ final class MariaDbConnectorDialect extends MySqlProtocolDialect {
 
   @Override
   public void cancel(@Nullable Statement statement) throws SQLException {
-    driver.call("cancelCurrentQuery");
+    socket.cancelWith(() -> driver.call("cancelCurrentQuery"));
   }
 }

@@ -27,6 +27,10 @@ final class MySqlConnectorDialect extends MySqlProtocolDialect {
   private DriverReflection server;
   private MethodHandle inTransaction;
   private MethodHandle autoCommits;
+
+  /** For a driver that needs the reset command written for it. */
+  private @Nullable Object oneByte;
+
   private final boolean cachesServerStatements;
   private final int maxRows;
   private final int maxFieldSize;
@@ -77,8 +81,9 @@ final class MySqlConnectorDialect extends MySqlProtocolDialect {
   void recordDriver() throws SQLException {
     try {
       session.method("resetSessionState");
-    } catch (SQLFeatureNotSupportedException e) {
-      throw cannotReset("this version of Connector/J cannot send the reset command");
+    } catch (SQLFeatureNotSupportedException olderThanThatMethod) {
+      session.method("getSharedSendPacket");
+      oneByte = session.constant("com.mysql.cj.protocol.a.NativeConstants$IntegerDataType", "INT1");
     }
     if (cachesServerStatements && statementCache().isEmpty()) {
       throw cannotReset("the driver's cache of statements is out of reach");
@@ -92,7 +97,7 @@ final class MySqlConnectorDialect extends MySqlProtocolDialect {
   }
 
   @Override
-  void dropCachedStatements() throws SQLException {
+  boolean dropCachedStatements() throws SQLException {
     Map<?, ?> cached = statementCache().orElseGet(HashMap::new);
     for (Object statement : List.copyOf(cached.values())) {
       // One that is not poolable is really closed, once it counts as open again.
@@ -101,6 +106,7 @@ final class MySqlConnectorDialect extends MySqlProtocolDialect {
       ((Statement) statement).close();
     }
     cached.clear();
+    return true;
   }
 
   @Override
@@ -132,8 +138,14 @@ final class MySqlConnectorDialect extends MySqlProtocolDialect {
 
   @Override
   void sendReset() throws SQLException {
-    // The driver's resetServerState() follows the command with several round trips of its own.
-    session.call("resetSessionState");
+    if (oneByte == null) {
+      // The driver's resetServerState() follows the command with several round trips of its own.
+      session.call("resetSessionState");
+    } else {
+      DriverReflection packet = session.get("getSharedSendPacket");
+      packet.call("writeInteger", oneByte, (long) RESET_COMMAND);
+      session.call("sendCommand", packet.target(), false, 0);
+    }
     // The command has dropped these statements, and the driver would go on using them.
     Map<?, ?> cached = statementCache().orElseGet(HashMap::new);
     for (Object statement : cached.values()) {

@@ -44,6 +44,9 @@ abstract class MySqlProtocolDialect extends Dialect {
         AND ENGINE IN ('MyISAM', 'MRG_MyISAM', 'Aria', 'MEMORY', 'CSV', 'ARCHIVE', 'FEDERATED')
       """;
 
+  /** COM_RESET_CONNECTION. */
+  static final int RESET_COMMAND = 0x1F;
+
   private static final int WRONG_VALUE = 1231;
   private static final int DOES_NOT_EXIST = 1305;
   private static final int NO_ROUTINE_PRIVILEGE = 1370;
@@ -62,10 +65,12 @@ abstract class MySqlProtocolDialect extends Dialect {
   private static final Set<SessionChange> MAY_MAKE_TABLES =
       EnumSet.of(SessionChange.TEMP_OBJECT, SessionChange.INDIRECT, SessionChange.OPAQUE);
 
+  // No at sign, after which ProxySQL would keep a server session for this client alone.
   private static final String FACTS =
-      "SELECT @@session.wait_timeout, CONNECTION_ID(), (SELECT HOST FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID()), "
-          + Backend.MYSQL_SERVER
-          + " LIMIT 1";
+      "SELECT CONNECTION_ID(), (SELECT HOST FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID()) LIMIT 1";
+  private static final List<String> READ_ONLY =
+      List.of("read_only", "innodb_read_only", "tx_read_only", "transaction_read_only");
+  private static final List<String> OF_SERVER = List.of("wait_timeout", "hostname", "port");
 
   private final boolean mariaDbServer;
   private String setAllButAutoCommit = "";
@@ -76,6 +81,7 @@ abstract class MySqlProtocolDialect extends Dialect {
   private boolean hasInitialTables;
   private boolean parsingChanged;
   private long partialWrites;
+  private boolean orphanedStatements;
 
   MySqlProtocolDialect(Connection connection, DriverSocket socket) throws SQLException {
     super(connection, socket);
@@ -88,8 +94,11 @@ abstract class MySqlProtocolDialect extends Dialect {
   /** Returns the SQL that the driver's own settings have it run after the login. */
   abstract String driverInitSql() throws SQLException;
 
-  /** Closes the prepared statements that the driver keeps for reuse. */
-  abstract void dropCachedStatements() throws SQLException;
+  /**
+   * Closes the prepared statements that the driver keeps for reuse. Returns false if it could only
+   * make the driver forget them, so that they stay on the server until the reset command.
+   */
+  abstract boolean dropCachedStatements() throws SQLException;
 
   /** Sends the reset command. */
   abstract void sendReset() throws SQLException;
@@ -104,17 +113,33 @@ abstract class MySqlProtocolDialect extends Dialect {
 
   @Override
   public final Facts facts() throws SQLException {
-    Duration idleLimit;
+    Map<String, String> variables =
+        variables(Stream.concat(READ_ONLY.stream(), OF_SERVER.stream()));
+    for (String name : OF_SERVER) {
+      if (!variables.containsKey(name)) {
+        variables.putAll(variables(Stream.of(name))); // sql_select_limit has cut the list short.
+      }
+    }
     Backend backend = null;
     try (Statement statement = connection.createStatement();
         ResultSet row = statement.executeQuery(FACTS)) {
       row.next();
-      idleLimit = Duration.ofSeconds(row.getLong(1));
-      if (row.getLong(2) == idAtLogin() && row.getString(3) != null) {
-        backend = new Backend(syntax(), row.getLong(2), row.getString(4), row.getString(3));
+      if (row.getLong(1) == idAtLogin() && row.getString(2) != null) {
+        String server = variables.get("hostname") + ":" + variables.get("port");
+        backend = new Backend(syntax(), row.getLong(1), server, row.getString(2));
       }
     }
-    return new Facts(isWritable(), Optional.of(idleLimit), Map.of(), backend);
+    return new Facts(
+        isWritable(variables),
+        Optional.ofNullable(variables.get("wait_timeout"))
+            .filter(seconds -> seconds.matches("\\d{1,10}"))
+            .map(seconds -> Duration.ofSeconds(Long.parseLong(seconds))),
+        Map.of(),
+        backend);
+  }
+
+  private Map<String, String> variables(Stream<String> names) throws SQLException {
+    return pairs(names.collect(joining("', '", "SHOW VARIABLES WHERE Variable_name IN ('", "')")));
   }
 
   /** Returns the id that the other end gave in its greeting. */
@@ -122,11 +147,11 @@ abstract class MySqlProtocolDialect extends Dialect {
 
   @Override
   public final boolean isWritable() throws SQLException {
-    return pairs(
-            "SHOW VARIABLES WHERE Variable_name IN ('read_only', 'innodb_read_only', 'tx_read_only', 'transaction_read_only')")
-        .values()
-        .stream()
-        .allMatch("OFF"::equals);
+    return isWritable(variables(READ_ONLY.stream()));
+  }
+
+  private static boolean isWritable(Map<String, String> variables) {
+    return READ_ONLY.stream().allMatch(name -> variables.getOrDefault(name, "OFF").equals("OFF"));
   }
 
   @Override
@@ -141,6 +166,7 @@ abstract class MySqlProtocolDialect extends Dialect {
 
   @Override
   public final void record(Setup setup) throws SQLException {
+    requireWorkingReset();
     recordDriver();
     autoCommit = setup.autoCommit();
     MySqlVariables variables =
@@ -156,6 +182,15 @@ abstract class MySqlProtocolDialect extends Dialect {
     setAllButAutoCommit = set + ", autocommit = ";
     replay = RECORDED.containsAll(setup.effects().changes()) ? null : setup.initSql();
     hasInitialTables = !Collections.disjoint(setup.effects().changes(), MAY_MAKE_TABLES);
+  }
+
+  @Override
+  final @Nullable String tryReset() throws SQLException {
+    execute("SET @cistern_proof = 1");
+    reset(SqlEffects.OPAQUE);
+    return text("SELECT @cistern_proof LIMIT 1").isEmpty()
+        ? null
+        : "the server's reset keeps user variables";
   }
 
   /** Returns null on a server that has no roles. */
@@ -220,7 +255,7 @@ abstract class MySqlProtocolDialect extends Dialect {
   public final void afterStatement(SqlEffects sql) throws SQLException {
     if (sql.has(SessionChange.USE) || (!sql.isClean() && sql.has(SqlHint.CHANGES_PARSING))) {
       parsingChanged = true;
-      dropCachedStatements();
+      orphanedStatements |= !dropCachedStatements();
     }
   }
 
@@ -228,7 +263,7 @@ abstract class MySqlProtocolDialect extends Dialect {
   public final void afterTransaction(boolean loanEnded) throws SQLException {
     if (loanEnded && parsingChanged) {
       parsingChanged = false;
-      dropCachedStatements();
+      orphanedStatements |= !dropCachedStatements();
     }
   }
 
@@ -239,7 +274,7 @@ abstract class MySqlProtocolDialect extends Dialect {
 
   @Override
   public final void reset(SqlEffects changes) throws SQLException {
-    if (changes.changes().equals(Set.of(SessionChange.USE))) {
+    if (changes.changes().equals(Set.of(SessionChange.USE)) && !orphanedStatements) {
       if (inTransaction()) {
         rollback();
       }
@@ -248,6 +283,7 @@ abstract class MySqlProtocolDialect extends Dialect {
     }
 
     sendReset();
+    orphanedStatements = false;
     String mode = autoCommit ? "1" : "0";
     if (changes.has(SessionChange.USE)
         || (replay != null && !database.isEmpty())

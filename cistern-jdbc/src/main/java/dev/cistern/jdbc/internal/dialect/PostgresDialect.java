@@ -54,6 +54,8 @@ final class PostgresDialect extends Dialect {
           "repeatable read", Connection.TRANSACTION_REPEATABLE_READ,
           "serializable", Connection.TRANSACTION_SERIALIZABLE);
 
+  private static final String UNLIKELY_MILLIS = "86400017";
+
   private record Option(String name, MethodHandle getter, Object value) {}
 
   private final List<Option> options = new ArrayList<>();
@@ -160,6 +162,7 @@ final class PostgresDialect extends Dialect {
 
   @Override
   public void record(Setup setup) throws SQLException {
+    requireWorkingReset();
     reset = new PostgresReset(connection, setup);
     for (String name : OPTIONS) {
       try {
@@ -169,6 +172,15 @@ final class PostgresDialect extends Dialect {
         LoggerFactory.getLogger(Dialect.class).debug("This driver is older than its {}", name);
       }
     }
+  }
+
+  @Override
+  @Nullable String tryReset() throws SQLException {
+    execute("SET lock_timeout = " + UNLIKELY_MILLIS);
+    reset(SqlEffects.OPAQUE);
+    return text("SHOW lock_timeout").startsWith(UNLIKELY_MILLIS)
+        ? "the server's reset keeps settings"
+        : null;
   }
 
   @Override

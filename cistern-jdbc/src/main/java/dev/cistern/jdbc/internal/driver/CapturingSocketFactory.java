@@ -13,7 +13,8 @@ public final class CapturingSocketFactory extends SocketFactory {
 
   /** For MariaDB's driver, which passes no argument and connects on its caller's thread. */
   public CapturingSocketFactory() {
-    owner = DriverSocket.connectingOnThisThread();
+    DriverSocket connecting = DriverSocket.connectingOnThisThread();
+    owner = connecting != null ? connecting : FailoverSocket.reconnectingOnThisThread();
   }
 
   /** For PostgreSQL's driver, which connects on a thread of its own if it has a login timeout. */

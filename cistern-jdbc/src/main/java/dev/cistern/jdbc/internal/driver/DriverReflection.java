@@ -7,7 +7,9 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Field;
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
@@ -98,6 +100,26 @@ public record DriverReflection(Object target) {
     }
   }
 
+  /** Implements a public interface beside this object's class; its default methods stay. */
+  public Object implement(String type, InvocationHandler others) throws SQLException {
+    ClassLoader loader = target.getClass().getClassLoader();
+    try {
+      return Proxy.newProxyInstance(
+          loader,
+          new Class<?>[] {Class.forName(type, false, loader)},
+          (self, method, arguments) -> {
+            if (method.getDeclaringClass() == Object.class) {
+              return method.invoke(others, arguments);
+            }
+            return method.isDefault()
+                ? InvocationHandler.invokeDefault(self, method, arguments)
+                : others.invoke(self, method, arguments);
+          });
+    } catch (ClassNotFoundException | IllegalArgumentException e) {
+      throw unsupported(type, e);
+    }
+  }
+
   public static void invoke(MethodHandle setter, int value) throws SQLException {
     try {
       setter.invokeExact(value);
@@ -125,7 +147,10 @@ public record DriverReflection(Object target) {
 
   private MethodHandle find(String name, Object... arguments) throws SQLException {
     // The object's own class may be hidden in its module, and then an interface of it is not.
-    List<Class<?>> types = new ArrayList<>(List.of(target.getClass().getInterfaces()));
+    List<Class<?>> types = new ArrayList<>();
+    for (Class<?> type = target.getClass(); type != null; type = type.getSuperclass()) {
+      types.addAll(List.of(type.getInterfaces()));
+    }
     types.add(target.getClass());
     for (Class<?> type : types) {
       for (Method method : type.getMethods()) {

@@ -54,6 +54,8 @@ public final class DriverSocket {
   private volatile @Nullable Thread ownCanceller;
   private final Set<Socket> ofSeveralHosts = ConcurrentHashMap.newKeySet(2);
   private volatile boolean severalHosts;
+  private volatile boolean failsOver;
+  private volatile Action<SQLException> closeDriver = () -> {};
   private volatile @Nullable Set<Socket> ofWrapper;
   private volatile boolean connected;
   private volatile boolean cut;
@@ -102,6 +104,24 @@ public final class DriverSocket {
   /** Limits the wait for each host. The connection may then hold a socket to each. */
   void expectSeveralHosts() {
     severalHosts = true;
+  }
+
+  /** Has the driver's sockets be {@link FailoverSocket}s. */
+  void expectFailover() {
+    failsOver = true;
+  }
+
+  /** Sets how a driver that would reconnect is closed, by the first call that meets the cut. */
+  public void closeDriverWith(Action<SQLException> close) {
+    closeDriver = close;
+  }
+
+  void closeDriver() {
+    try {
+      closeDriver.run();
+    } catch (SQLException e) {
+      LoggerFactory.getLogger(DriverSocket.class).trace("The driver has met the cut again", e);
+    }
   }
 
   /** Has the operating system probe the link while it is quiet. Drivers set theirs at the login. */
@@ -153,9 +173,16 @@ public final class DriverSocket {
   }
 
   Socket newSocket() {
-    Socket made = new WatchedSocket(severalHosts ? HOST_LIMIT_MILLIS : 0, !connected);
+    Socket made =
+        failsOver
+            ? new FailoverSocket(this)
+            : new WatchedSocket(severalHosts ? HOST_LIMIT_MILLIS : 0, !connected);
     made(made);
     return made;
+  }
+
+  boolean isConnected() {
+    return connected;
   }
 
   boolean isCut() {
@@ -223,7 +250,7 @@ public final class DriverSocket {
         candidates.add(made);
       }
       socket = made;
-      if (cut) {
+      if (cut && !failsOver) {
         close(made);
       }
     } else if (ownCanceller != Thread.currentThread()) {
@@ -233,7 +260,9 @@ public final class DriverSocket {
 
   private static void close(@Nullable Socket socket) {
     try {
-      if (socket != null) {
+      if (socket instanceof FailoverSocket ofFailover) {
+        ofFailover.cut();
+      } else if (socket != null) {
         socket.close();
       }
     } catch (IOException e) {

@@ -8,7 +8,7 @@ import java.util.regex.Pattern;
 /** The driver properties that let the pool close a driver's socket, or else time its login out. */
 public final class SocketProperties {
   private static final Pattern SEVERAL_HOSTS =
-      Pattern.compile("//[^/?]*,|:(loadbalance|replication|sequential|failover):");
+      Pattern.compile("//[^/?]*,|:(load-?balance(-read)?|replication|sequential|failover):");
 
   private static final Pattern WRAPPED =
       Pattern.compile("jdbc:[\\w:-]+:(postgresql|mysql|mariadb)://");
@@ -39,9 +39,13 @@ public final class SocketProperties {
       return socketTimeout(connector, (millis + 999) / 1000);
     }
     if (driver.startsWith("org.mariadb.")) {
-      // With a failover mode in the URL the driver would take a closed socket as its cue.
       if (several) {
-        return Map.of("connectTimeout", Integer.toString(DriverSocket.HOST_LIMIT_MILLIS));
+        String limit = Integer.toString(DriverSocket.HOST_LIMIT_MILLIS);
+        if (!ownFactory) {
+          return Map.of("connectTimeout", limit);
+        }
+        socket.expectFailover();
+        return Map.of("connectTimeout", limit, "socketFactory", DriverSocket.FACTORY);
       }
       return ownFactory && String.valueOf(connector.url()).startsWith("jdbc:mariadb://")
           ? Map.of("socketFactory", DriverSocket.FACTORY)

@@ -16,7 +16,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** A socket that shows whether a thread is stuck on it. TLS is layered over its streams. */
-final class WatchedSocket extends Socket {
+sealed class WatchedSocket extends Socket permits FailoverSocket {
   /** Large writes go in pieces, so that a slow one shows its progress. */
   private static final int PIECE = 1 << 16;
 
@@ -95,6 +95,9 @@ final class WatchedSocket extends Socket {
     }
   }
 
+  /** Runs on the thread whose read or write is about to throw. */
+  void failed() {}
+
   private int limited(int timeout) {
     return answered || (timeout != 0 && timeout < answerLimit) ? timeout : answerLimit;
   }
@@ -129,6 +132,9 @@ final class WatchedSocket extends Socket {
           answered = true;
           heard();
           return counted(count);
+        } catch (IOException e) {
+          failed();
+          throw e;
         } finally {
           step(false);
           if (limit != null) {
@@ -153,6 +159,9 @@ final class WatchedSocket extends Socket {
             step(true);
             out.write(bytes, offset + done, Math.min(PIECE, length - done));
           }
+        } catch (IOException e) {
+          failed();
+          throw e;
         } finally {
           step(false);
           if (limit != null) {

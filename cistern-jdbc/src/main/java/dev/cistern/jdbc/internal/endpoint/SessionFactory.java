@@ -6,8 +6,11 @@ import dev.cistern.Deadline;
 import dev.cistern.Registration;
 import dev.cistern.internal.util.Backoff;
 import dev.cistern.internal.util.Nanos;
+import dev.cistern.jdbc.SessionReset;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
+import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.dialect.Dialects;
+import dev.cistern.jdbc.internal.dialect.ResetProof;
 import dev.cistern.jdbc.internal.driver.DriverConnector;
 import dev.cistern.jdbc.internal.driver.DriverSocket;
 import dev.cistern.jdbc.internal.driver.SocketProperties;
@@ -45,6 +48,11 @@ final class SessionFactory {
     }
   }
 
+  /** The reset was tried on this connection, and does not work. */
+  private static final class SpoiledByProof extends SQLException {
+    private static final long serialVersionUID = 1L;
+  }
+
   /** Takes a fleet permit for a new connection, or sets it up for a pooler. */
   interface Interceptors {
     SessionInterceptor admit(Connection connection) throws SQLException;
@@ -53,6 +61,7 @@ final class SessionFactory {
   private final SessionOwner owner;
   private final Interceptors interceptors;
   private final DriverConnector connector;
+  private final ResetProof proof = new ResetProof();
 
   private volatile long cancelNanos;
   private volatile @Nullable DriverSocket latest;
@@ -65,6 +74,14 @@ final class SessionFactory {
   }
 
   Session open() throws SQLException {
+    try {
+      return attempt();
+    } catch (SpoiledByProof e) {
+      return attempt();
+    }
+  }
+
+  private Session attempt() throws SQLException {
     DataSourceConfig settings = owner.settings();
     DriverSocket socket = new DriverSocket();
     latest = socket;
@@ -173,6 +190,9 @@ final class SessionFactory {
       if (liftSocketTimeout || settings.networkTimeoutMillis() > 0) {
         connection.setNetworkTimeout(Runnable::run, settings.networkTimeoutMillis());
       }
+      if (settings.sessionReset() != SessionReset.NEVER && !interceptor.sharesServerSession()) {
+        proveReset(connection, socket, interceptor);
+      }
       if (settings.readOnly() && !connection.isReadOnly()) {
         connection.setReadOnly(true);
       } else if (!settings.readOnly() && connector.isSet("readOnly")) {
@@ -188,8 +208,8 @@ final class SessionFactory {
       if (settings.schema() != null) {
         connection.setSchema(settings.schema());
       }
-    } catch (PermitIssuer.Refusal noPermit) {
-      throw noPermit;
+    } catch (PermitIssuer.Refusal | SpoiledByProof e) {
+      throw e;
     } catch (SQLException e) {
       throw new SetUpException("A new connection refused its settings: " + e.getMessage(), e, e);
     }
@@ -199,7 +219,19 @@ final class SessionFactory {
     if (settings.connectionTestQuery() != null && !owner.hasOpened()) {
       run(connection, "connectionTestQuery", settings.connectionTestQuery());
     }
-    return new Session(owner, Dialects.of(connection, socket), interceptor);
+    return new Session(owner, proof.inform(Dialects.of(connection, socket)), interceptor);
+  }
+
+  private void proveReset(
+      Connection connection, DriverSocket socket, SessionInterceptor interceptor)
+      throws SQLException {
+    if (proof.isDue(connection)) {
+      Dialect trial = Dialects.of(connection, socket);
+      interceptor.adjust(trial);
+      if (!proof.passes(trial)) {
+        throw new SpoiledByProof();
+      }
+    }
   }
 
   private static void run(Connection connection, String setting, String sql) throws SQLException {

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,18 +27,15 @@ public final class TransactionRunner {
 
   /**
    * By SQLState, or by that and the code: the standard's, PostgreSQL's deadlock, Derby's lock
-   * timeout, MariaDB's and SQL Server's snapshot conflicts, and Oracle's deadlock and conflict.
+   * timeout, MariaDB's snapshot conflict, and Oracle's deadlock and conflict.
    */
   private static final Set<String> CONFLICTS =
-      Set.of(
-          "40001",
-          "40P01",
-          "40XL1",
-          "HY000/1020",
-          "S0002/3960",
-          "S0005/3960",
-          "61000/60",
-          "72000/8177");
+      Set.of("40001", "40P01", "40XL1", "HY000/1020", "61000/60", "72000/8177");
+
+  /**
+   * Its deadlock and snapshot conflict. The state varies, and is 42000 with {@code xopenStates}.
+   */
+  private static final Pattern OF_SQL_SERVER = Pattern.compile("(S\\d{4}|42000)/(1205|3960)");
 
   private static final class Current {
     final Connection connection;
@@ -167,11 +165,14 @@ public final class TransactionRunner {
             .map(SQLException.class::cast)
             .toList();
     return errors.stream().noneMatch(error -> "08007".equals(error.getSQLState()))
-        && errors.stream()
-            .anyMatch(
-                error ->
-                    CONFLICTS.contains(String.valueOf(error.getSQLState()))
-                        || CONFLICTS.contains(error.getSQLState() + "/" + error.getErrorCode()));
+        && errors.stream().anyMatch(TransactionRunner::isConflictItself);
+  }
+
+  private static boolean isConflictItself(SQLException error) {
+    String withCode = error.getSQLState() + "/" + error.getErrorCode();
+    return CONFLICTS.contains(String.valueOf(error.getSQLState()))
+        || CONFLICTS.contains(withCode)
+        || OF_SQL_SERVER.matcher(withCode).matches();
   }
 
   /** Backs off, and returns whether there is time for another attempt. */
