@@ -14,7 +14,7 @@ import java.util.List;
  * A login to one database. It lasts as long as its server. The methods that run SQL do so on a
  * connection of their own, and throw unchecked exceptions.
  *
- * @param scheme the URL's word for the driver: {@code postgresql}, {@code mariadb} or {@code mysql}
+ * @param scheme the URL's word for the driver: {@code postgresql}, {@code mariadb} and so on
  */
 public record Database(String scheme, int port, String name, String user, String password) {
 

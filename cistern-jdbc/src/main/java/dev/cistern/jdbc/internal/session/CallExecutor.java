@@ -292,7 +292,11 @@ public final class CallExecutor {
       failure = e;
     } catch (RuntimeException | Error e) {
       health.driverFailed(e);
-      throw e;
+      if (e instanceof Error || !health.isSevered()) {
+        throw e;
+      }
+      // As when a wrapper's failover stumbles over the socket that the pool has closed.
+      failure = new SQLException("The driver failed after its connection was closed", "08006", e);
     } finally {
       CallWatchdog watch = timer.end(token);
       if (watch != null) {
