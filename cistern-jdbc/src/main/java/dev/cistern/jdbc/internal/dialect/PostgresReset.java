@@ -48,7 +48,8 @@ public final class PostgresReset {
          FROM setting WHERE value IS NOT NULL),
         format('SET SESSION AUTHORIZATION %I; SET ROLE %L', session_user, current_setting('role')),
         pg_my_temp_schema() <> 0,
-        (SELECT to_json(d) ->> 'dathasloginevt' = 'true' FROM pg_catalog.pg_database d WHERE datname = current_database())
+        (SELECT to_json(d) ->> 'dathasloginevt' = 'true' FROM pg_catalog.pg_database d WHERE datname = current_database()),
+        (SELECT has_language_privilege(oid, 'USAGE') FROM pg_catalog.pg_language WHERE lanname = 'plpgsql')
       """;
   private static final Set<SessionChange> RECORDED =
       EnumSet.of(SessionChange.SETTING, SessionChange.ROLE);
@@ -58,6 +59,7 @@ public final class PostgresReset {
   final boolean hasInitialTables;
   private final boolean replays;
   private final String restore;
+  private final String deallocateInPlace;
 
   /** Undoes a change to settings alone; null if the recorded ones may take another role to set. */
   private final @Nullable String settingsOnly;
@@ -73,6 +75,8 @@ public final class PostgresReset {
         if (row.getBoolean(4) && setup.loginMayChange()) {
           throw Dialect.cannotReset("a reset would lose what the login trigger may set");
         }
+        // The second also drops the driver's statements, which it then prepares again.
+        deallocateInPlace = row.getBoolean(5) ? DEALLOCATE_IN_PLACE : "DEALLOCATE ALL; ";
         hasInitialTables = !init.isEmpty() && row.getBoolean(3);
         replays = hasInitialTables || !isRecorded(init, setup.effects());
         restore =
@@ -117,7 +121,7 @@ public final class PostgresReset {
   /** Returns a reset in one text, for a session that is another client's after this round trip. */
   public String inOneText(SqlEffects changes) {
     return WIPE
-        + (mayPrepare(changes) ? DEALLOCATE_IN_PLACE : "")
+        + (mayPrepare(changes) ? deallocateInPlace : "")
         + "SELECT pg_catalog.pg_advisory_unlock_all(); "
         + restore;
   }

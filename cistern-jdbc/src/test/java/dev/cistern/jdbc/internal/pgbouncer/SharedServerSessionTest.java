@@ -270,4 +270,16 @@ class SharedServerSessionTest {
     }
     assertThat(ask(pool, "SELECT count(*) FROM t")).isEqualTo("3");
   }
+
+  @Test
+  void aPreparedStatementEndsWithItsTransactionWithoutPlPgSql() throws Exception {
+    bouncer.direct.as("postgres", "").execute("DROP EXTENSION plpgsql");
+    CisternDataSource pool = pool(Pooler.TRANSACTION);
+    try (Connection connection = pool.getConnection()) {
+      connection.setAutoCommit(false);
+      execute(connection, "PREPARE p AS SELECT 1");
+      connection.commit();
+    }
+    assertThat(bouncer.leftovers()).isEmpty();
+  }
 }
