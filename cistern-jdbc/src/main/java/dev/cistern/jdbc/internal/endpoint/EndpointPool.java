@@ -268,6 +268,8 @@ public final class EndpointPool implements SessionOwner {
     Boolean mayCommit = session.health.abandonedCommit();
     if (backend != null && mayCommit != null) {
       watch.abandoned.add(backend, mayCommit);
+    } else if (mayCommit != null && session.interceptor.sharesServerSession()) {
+      watch.abandoned.addHidden();
     }
   }
 

@@ -15,8 +15,10 @@ import java.sql.SQLTransientConnectionException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
 import java.util.function.IntSupplier;
@@ -28,6 +30,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Each is told to end, unless it is working on something that may commit: ending a commit that
  * waits for a standby would show its rows before the standby has them.
+ *
+ * <p>A pooler hides which backend it was. Such a one is never told to end, and counts for as long
+ * as the server has a waiting statement that is old enough to be its own.
  */
 public final class AbandonedBackends {
   private static final Backoff PAUSE = new Backoff(SECONDS.toNanos(1), SECONDS.toNanos(30), 0);
@@ -40,6 +45,9 @@ public final class AbandonedBackends {
 
   /** Whether each may commit. */
   private final Map<Backend, Boolean> backends = new ConcurrentHashMap<>();
+
+  /** When each of those behind a pooler was abandoned, oldest first. */
+  private final Queue<Long> hidden = new ConcurrentLinkedQueue<>();
 
   // Guarded by this, under which nothing blocks.
   private final List<Deadline> logins = new ArrayList<>();
@@ -54,7 +62,7 @@ public final class AbandonedBackends {
   }
 
   public int count() {
-    return backends.size();
+    return backends.size() + hidden.size();
   }
 
   public synchronized void add(Backend backend, boolean mayCommit) {
@@ -63,8 +71,15 @@ public final class AbandonedBackends {
     schedule();
   }
 
+  /** Adds one behind a pooler in front of PostgreSQL. */
+  public synchronized void addHidden() {
+    hidden.add(owner.scheduler().nanoTime());
+    looks = 0;
+    schedule();
+  }
+
   private synchronized void schedule() {
-    if (!scheduled && !backends.isEmpty() && !probe.isClosed()) {
+    if (!scheduled && count() > 0 && !probe.isClosed()) {
       scheduled = true;
       owner.after(PAUSE.after(++looks)).onExpiry(this::lookInTurn);
     }
@@ -138,6 +153,27 @@ public final class AbandonedBackends {
   }
 
   private void prune() throws SQLException {
+    pruneKnown();
+    pruneHidden();
+  }
+
+  private void pruneHidden() throws SQLException {
+    List<Long> times = List.copyOf(hidden);
+    if (times.isEmpty() || probe.isClosed()) {
+      return;
+    }
+    long now = owner.scheduler().nanoTime();
+    Queue<Long> ages = probe.ask(BackendQueries::agesOfWaiting);
+    for (Long time : times) {
+      if (!ages.isEmpty() && ages.element() >= now - time) {
+        ages.remove();
+      } else {
+        hidden.remove(time);
+      }
+    }
+  }
+
+  private void pruneKnown() throws SQLException {
     Map<Backend, Boolean> known = Map.copyOf(backends);
     if (known.isEmpty() || probe.isClosed()) {
       return;

@@ -11,9 +11,11 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayDeque;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /** The SQL that finds and ends a user's own backends, which takes no privilege. */
@@ -34,6 +36,13 @@ final class BackendQueries {
   /** It takes the PROCESS privilege, and SELECT on the view. */
   private static final String MYSQL_BLOCKERS =
       "SELECT waiting_pid, GROUP_CONCAT(DISTINCT blocking_pid SEPARATOR ', ') FROM sys.innodb_lock_waits GROUP BY waiting_pid";
+
+  private static final String POSTGRES_WAITS =
+      """
+      SELECT (extract(epoch FROM clock_timestamp() - query_start) * 1e9)::bigint FROM pg_catalog.pg_stat_activity
+      WHERE usename = session_user AND datname = current_database() AND state = 'active' AND wait_event_type <> 'Client'
+      ORDER BY 1 DESC
+      """;
 
   private BackendQueries() {}
 
@@ -98,6 +107,25 @@ final class BackendQueries {
           }
         });
     return blockers;
+  }
+
+  /**
+   * Returns the ages in nanoseconds of the user's statements that wait in PostgreSQL, oldest first;
+   * none if the server cannot tell.
+   */
+  static Queue<Long> agesOfWaiting(Connection connection) throws SQLException {
+    Queue<Long> ages = new ArrayDeque<>();
+    try (Statement statement = connection.createStatement()) {
+      ResultSet rows = statement.executeQuery(POSTGRES_WAITS);
+      while (rows.next()) {
+        ages.add(rows.getLong(1));
+      }
+    } catch (SQLException e) {
+      if (connection.isClosed()) {
+        throw e;
+      }
+    }
+    return ages;
   }
 
   /** Ends a backend that has just been sighted, which rolls back what it has not committed. */
