@@ -8,9 +8,10 @@ import dev.cistern.jdbc.internal.session.SessionHealth;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +26,9 @@ final class SessionRegistry {
   private final Consumer<Session> onStopped;
 
   // Guarded by this, under which nothing blocks.
-  private final Set<Session> open = new HashSet<>();
+  // Weak, so that a session which a full heap has cost the engine is collected and its socket
+  // closed.
+  private final Set<Session> open = Collections.newSetFromMap(new WeakHashMap<>());
   private final List<Session> kept = new ArrayList<>(0);
   private int privateStopping;
   private int stopping;

@@ -139,8 +139,9 @@ public final class WatchdogTimer {
       long length = Math.min(left - 2 * MARGIN, LONGEST_PERIOD);
 
       Period next = new Period(++lastId, owner.scheduler().nanoTime() + length + MARGIN);
-      period = next;
+      // The timer first: if the heap is full, a period without one would cover all later calls.
       owner.scheduler().schedule(length, () -> withdraw(next));
+      period = next;
       if (tryEnter(next, deadline, traits, statement)) {
         return next.id;
       }
