@@ -8,7 +8,7 @@ public final class Instantiator {
 
   /** Returns a new instance, or throws an {@link IllegalArgumentException} naming the setting. */
   public static <T> T instantiate(String setting, String className, Class<T> type) {
-    String subject = "%s is \"%s\"".formatted(setting, Secrets.maskUrl(className));
+    String subject = "%s is \"%s\"".formatted(setting, NameMatcher.quotableClass(className));
     try {
       Class<?> found = load(className.strip());
       if (!type.isAssignableFrom(found)) {

@@ -1,7 +1,6 @@
 package dev.cistern.jdbc.internal.config;
 
 import java.sql.Connection;
-import java.util.Locale;
 import java.util.OptionalInt;
 
 /** The isolation levels that HikariCP knows, some of them a single vendor's. */
@@ -26,10 +25,9 @@ enum Isolation {
     if (text == null) {
       return OptionalInt.empty();
     }
-    String name =
-        text.toUpperCase(Locale.ROOT).replaceAll("[ -]", "_").replaceFirst("^TRANSACTION_", "");
+    String name = text.replaceAll("[ -]", "_").replaceFirst("(?i)^TRANSACTION_", "");
     for (Isolation isolation : values()) {
-      if (name.equals(isolation.name()) || text.matches("\\+?0*" + isolation.level)) {
+      if (name.equalsIgnoreCase(isolation.name()) || text.matches("\\+?0*" + isolation.level)) {
         return OptionalInt.of(isolation.level);
       }
     }

@@ -11,19 +11,32 @@ final class NameMatcher {
   private static final Pattern IGNORED = Pattern.compile("[-_\\s\\h\\uFEFF]");
   private static final int LONGEST_QUOTED = 80;
 
+  /** No name is as long, and the JDK takes quadratic time to change the case of some letters. */
+  private static final int LONGEST_NAME = 256;
+
   private NameMatcher() {}
 
   /** Returns one form for {@code maxLifetime}, {@code max-lifetime} and {@code MAX_LIFETIME}. */
   static String fold(String name) {
-    return IGNORED.matcher(name).replaceAll("").toLowerCase(Locale.ROOT);
+    return cut(IGNORED.matcher(name).replaceAll(""), LONGEST_NAME).toLowerCase(Locale.ROOT);
   }
 
   /** Returns a user's text fit for a message: short, on one line, and with no password. */
   static String quotable(String text) {
-    String masked = Secrets.maskUrl(text);
-    String cut =
-        masked.length() > LONGEST_QUOTED ? masked.substring(0, LONGEST_QUOTED) + "..." : masked;
-    return cut.replaceAll("\\p{Cntrl}", "?");
+    return quotable(text, LONGEST_QUOTED);
+  }
+
+  /** Does the same for a class's name, of which the end matters. */
+  static String quotableClass(String name) {
+    return quotable(name, LONGEST_NAME);
+  }
+
+  private static String quotable(String text, int longest) {
+    return cut(Secrets.maskUrl(text), longest).replaceAll("\\p{Cntrl}", "?");
+  }
+
+  private static String cut(String text, int longest) {
+    return text.length() > longest ? text.substring(0, longest) + "..." : text;
   }
 
   /** Returns the known name that was most likely meant, if any is close. */

@@ -41,13 +41,24 @@ public final class PropertiesLoader {
             "The settings file \"%s\" is neither a file nor on the class path."
                 .formatted(NameMatcher.quotable(name)));
       }
-      Properties properties = new Properties();
-      properties.load(in);
-      return properties;
+      return parse(name, in);
     } catch (IOException e) {
       throw new IllegalArgumentException(
           "The settings file \"%s\" cannot be read.".formatted(NameMatcher.quotable(name)), e);
     }
+  }
+
+  private static Properties parse(String name, InputStream in) throws IOException {
+    Properties properties = new Properties();
+    try {
+      properties.load(in);
+    } catch (IllegalArgumentException malformed) {
+      throw new IllegalArgumentException(
+          "The settings file \"%s\" has a \\u without four hexadecimal digits. Write each backslash twice."
+              .formatted(NameMatcher.quotable(name)),
+          malformed);
+    }
+    return properties;
   }
 
   private static @Nullable InputStream open(String name) throws IOException {

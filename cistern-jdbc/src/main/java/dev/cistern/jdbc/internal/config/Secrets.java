@@ -8,6 +8,7 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
@@ -30,6 +31,9 @@ public final class Secrets {
   private static final Pattern NEXT_IN_LIST = Pattern.compile(";[\\w. -]++=");
   private static final Pattern USER = Pattern.compile("://[^:/?;\\[(]*+:");
   private static final Pattern ORACLE_USER = Pattern.compile("(?i)jdbc:oracle:\\w+:[^/@]*+/");
+
+  /** Past this product of a message's length and the secrets', the whole message is hidden. */
+  private static final long LONGEST_SEARCH = 1L << 28;
 
   private final Set<String> values = new HashSet<>();
 
@@ -137,8 +141,12 @@ public final class Secrets {
   }
 
   private String hideIn(String message) {
+    List<String> fitting = values.stream().filter(v -> v.length() <= message.length()).toList();
+    if (fitting.stream().mapToLong(String::length).sum() * message.length() > LONGEST_SEARCH) {
+      return MASK;
+    }
     BitSet hidden = new BitSet();
-    for (String value : values) {
+    for (String value : fitting) {
       // A short secret such as "sa" is hidden only as a word, or it would shred the message.
       String quoted = Pattern.quote(value);
       String pattern = value.length() < 6 ? "(?<!\\p{Alnum})" + quoted + "(?!\\p{Alnum})" : quoted;

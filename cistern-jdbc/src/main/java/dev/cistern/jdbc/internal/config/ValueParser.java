@@ -19,7 +19,7 @@ final class ValueParser {
   private static final Set<String> QUESTIONED = ConcurrentHashMap.newKeySet();
   private static final Set<String> FLAGS_THAT_HIKARI_LACKS =
       Set.of("failFast", "fairShares", "strictPooler", "requestBoundaries");
-  private static final Pattern TIME = Pattern.compile("([-+]?\\d+)\\s*(ms|s|m|h|d)?");
+  private static final Pattern TIME = Pattern.compile("([-+]?\\d+)\\s*(?i)(ms|s|m|h|d)?");
   private static final Map<String, Long> MILLIS =
       Map.of("ms", 1L, "s", 1_000L, "m", 60_000L, "h", 3_600_000L, "d", 86_400_000L);
 
@@ -31,7 +31,7 @@ final class ValueParser {
       return value;
     }
     if (type == Long.class && value instanceof Duration duration) {
-      return duration.toMillis();
+      return parse(setting, duration.toString(), "a shorter time", duration::toMillis);
     }
     String raw = value.toString();
     String text = raw.strip();
@@ -69,18 +69,18 @@ final class ValueParser {
   }
 
   private static long millis(String text) {
-    Matcher time = TIME.matcher(text.toLowerCase(Locale.ROOT));
+    Matcher time = TIME.matcher(text);
     if (!time.matches()) {
       throw new IllegalArgumentException();
     }
-    long unit = time.group(2) == null ? 1 : MILLIS.getOrDefault(time.group(2), 1L);
+    long unit =
+        time.group(2) == null ? 1 : MILLIS.getOrDefault(time.group(2).toLowerCase(Locale.ROOT), 1L);
     return Math.multiplyExact(Long.parseLong(time.group(1)), unit);
   }
 
   /** HikariCP reads anything but "true" as false, and what ran on that must run alike here. */
   private static boolean truth(String setting, String text) {
-    String word = text.toLowerCase(Locale.ROOT);
-    if (!word.matches("true|false|no|off|0")) {
+    if (!text.matches("(?i)true|false|no|off|0")) {
       if (FLAGS_THAT_HIKARI_LACKS.contains(setting)) {
         throw new IllegalArgumentException();
       }
@@ -92,7 +92,7 @@ final class ValueParser {
             shown(setting, text));
       }
     }
-    return word.equals("true");
+    return text.matches("(?i)true");
   }
 
   private static String shown(String setting, String text) {

@@ -25,6 +25,9 @@ final class Lexer {
   /** Nothing is asked of a longer literal's or quoted name's content. */
   private static final int LONGEST_KEPT = 64;
 
+  /** No server has longer names, and the JDK takes quadratic time to lower some letters. */
+  private static final int LONGEST_WORD = 256;
+
   private static final String[] SYMBOLS =
       IntStream.range(0, 128).mapToObj(Character::toString).toArray(String[]::new);
 
@@ -118,7 +121,7 @@ final class Lexer {
     while (continuesWord(charAt(at))) {
       at++;
     }
-    return lower(start, at);
+    return lower(start, Math.min(at, start + LONGEST_WORD));
   }
 
   private String number() {

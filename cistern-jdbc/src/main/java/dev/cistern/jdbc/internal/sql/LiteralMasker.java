@@ -1,13 +1,14 @@
 package dev.cistern.jdbc.internal.sql;
 
 import static java.util.stream.Collectors.toCollection;
+import static java.util.stream.Collectors.toSet;
 
 import java.util.HashSet;
-import java.util.Locale;
 import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Takes the literals out of SQL, or out of a server's message about it. */
@@ -31,19 +32,26 @@ public final class LiteralMasker {
     }
     Set<String> secret = words(sql).collect(toCollection(HashSet::new));
     secret.removeAll(bare);
+    Set<String> fragments = secret.stream().flatMap(LiteralMasker::fragments).collect(toSet());
     return UNBROKEN
         .matcher(message)
         .replaceAll(
             run ->
-                words(run.group()).anyMatch(word -> !bare.contains(word) && isPart(word, secret))
+                words(run.group())
+                        .anyMatch(word -> !bare.contains(word) && isPart(word, secret, fragments))
                     ? "****"
                     : Matcher.quoteReplacement(run.group()));
   }
 
-  private static boolean isPart(String word, Set<String> secret) {
+  /** A word that is made of fragments of secrets counts as part of one, which spares a search. */
+  private static boolean isPart(String word, Set<String> secret, Set<String> fragments) {
     return secret.contains(word)
-        || (word.length() >= SHORTEST_FRAGMENT
-            && secret.stream().anyMatch(whole -> whole.contains(word)));
+        || (word.length() >= SHORTEST_FRAGMENT && fragments(word).allMatch(fragments::contains));
+  }
+
+  private static Stream<String> fragments(String word) {
+    return IntStream.rangeClosed(SHORTEST_FRAGMENT, word.length())
+        .mapToObj(end -> word.substring(end - SHORTEST_FRAGMENT, end));
   }
 
   private static Set<String> bareWords(String sql, SqlSyntax syntax) {
@@ -58,7 +66,9 @@ public final class LiteralMasker {
   }
 
   private static Stream<String> words(String text) {
-    return WORD.matcher(text.toLowerCase(Locale.ROOT)).results().map(MatchResult::group);
+    // Letter by letter, since the String's own method takes quadratic time on some.
+    int[] lower = text.codePoints().map(Character::toLowerCase).toArray();
+    return WORD.matcher(new String(lower, 0, lower.length)).results().map(MatchResult::group);
   }
 
   /**
