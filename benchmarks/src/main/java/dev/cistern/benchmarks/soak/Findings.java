@@ -1,5 +1,7 @@
 package dev.cistern.benchmarks.soak;
 
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -17,7 +19,15 @@ final class Findings {
   private String latestFault = "no fault";
 
   synchronized void count(String what) {
-    tally.merge(what, 1L, Long::sum);
+    add(what, 1);
+  }
+
+  synchronized void add(String what, long number) {
+    tally.merge(what, number, Long::sum);
+  }
+
+  synchronized void lowest(String what, long value) {
+    tally.merge(what, value, Math::min);
   }
 
   synchronized void highest(String what, long value) {
@@ -42,6 +52,25 @@ final class Findings {
       examples.computeIfAbsent(check, key -> new ArrayList<>()).add(example);
       System.err.printf("%n%s broke %s%n", check, example);
     }
+  }
+
+  /** Runs work that catches what it expects. */
+  void expectDeclared(Runnable work) {
+    try {
+      work.run();
+    } catch (Throwable e) {
+      StringWriter trace = new StringWriter();
+      e.printStackTrace(new PrintWriter(trace));
+      breach(Check.DECLARED_FAILURES, trace.toString());
+    }
+  }
+
+  synchronized long breaches(Check check) {
+    return breaches.getOrDefault(check, 0L);
+  }
+
+  synchronized String evidence() {
+    return examples.toString();
   }
 
   synchronized Set<Check> broken() {

@@ -9,7 +9,7 @@ import java.util.Random;
 
 /** Ways to leave something behind in a session, and a query that sees each of them. */
 final class Sessions {
-  private static final List<String> CHANGES =
+  private static final List<String> CHANGES_ON_POSTGRES =
       List.of(
           "set lock_timeout = 4321",
           "/* quietly */ SET search_path = pg_catalog",
@@ -23,11 +23,29 @@ final class Sessions {
           "select pg_advisory_lock_shared(7)",
           "listen news",
           "prepare kept as select 1",
-          "declare held cursor with hold for select 1",
-          "begin; update public.account set balance = 0 where id = 0",
-          "begin; select 1 / 0");
+          "declare held cursor with hold for select 1");
 
-  private static final String STATE =
+  private static final List<String> CHANGES_ON_MYSQL =
+      List.of(
+          "set lock_wait_timeout = 4321",
+          "/*!50000 SET time_zone = '+12:45' */",
+          "set sql_mode = 'ANSI'",
+          "set session transaction isolation level serializable",
+          "set @tenant = 1",
+          "select 2 into @tenant",
+          "select @tenant := 3",
+          "use information_schema",
+          "create temporary table marker (id int)",
+          "select get_lock('soak', 0)");
+
+  private static final String STATE_ON_MYSQL =
+      """
+      select concat_ws(' | ', database(), @tenant, @@lock_wait_timeout, @@time_zone, @@sql_mode,
+        @@transaction_isolation, @@transaction_read_only, (select count(*) from marker),
+        is_used_lock('soak') <=> connection_id())
+      """;
+
+  private static final String STATE_ON_POSTGRES =
       """
       select concat_ws(' | ', current_user, current_setting('lock_timeout'),
         current_setting('search_path'), current_setting('TimeZone'), current_setting('work_mem'),
@@ -40,16 +58,23 @@ final class Sessions {
         (select count(*) from pg_cursors where is_holdable))
       """;
 
+  private static final String EMPTY_AN_ACCOUNT = "update account set balance = 0 where id = 1";
+
+  private final Site site;
   private final Findings findings;
+  private final List<String> changes;
   private final String fresh;
 
-  Sessions(Servers servers, Findings findings) throws SQLException {
+  /** On MySQL, a temporary table shows only by hiding another. */
+  static void create(Site site) {
+    site.database().execute("create table marker as select 1 as id");
+  }
+
+  Sessions(Site site, Findings findings) throws SQLException {
+    this.site = site;
     this.findings = findings;
-    servers
-        .postgres
-        .admin()
-        .execute("create role guest", "grant guest to " + servers.database.user());
-    try (Connection connection = servers.database.connect()) {
+    changes = site.isMySql() ? CHANGES_ON_MYSQL : CHANGES_ON_POSTGRES;
+    try (Connection connection = site.database().connect()) {
       fresh = state(connection);
     }
   }
@@ -58,7 +83,8 @@ final class Sessions {
   void expectFresh(Connection connection) throws SQLException {
     String seen = state(connection);
     if (!seen.equals(fresh)) {
-      findings.breach(Check.NO_BLEED, "a borrower saw [%s], not [%s]".formatted(seen, fresh));
+      findings.breach(
+          Check.NO_BLEED, "on %s a borrower saw [%s], not [%s]".formatted(site, seen, fresh));
     }
   }
 
@@ -66,7 +92,7 @@ final class Sessions {
   void expectDead(Connection closed) {
     try (closed;
         Statement statement = closed.createStatement()) {
-      statement.execute("update public.account set balance = 0 where id = 1");
+      statement.execute(EMPTY_AN_ACCOUNT);
       findings.breach(Check.NO_BLEED, "a closed connection ran a statement");
     } catch (SQLException refused) {
       if (!"08003".equals(refused.getSQLState())) {
@@ -75,9 +101,13 @@ final class Sessions {
     }
   }
 
-  static void dirty(Connection connection, Random random) throws SQLException {
+  /** Changes a setting that does no harm to a transfer. */
+  void change(Connection connection) throws SQLException {
+    Sql.execute(connection, changes.get(0));
+  }
+
+  void dirty(Connection connection, Random random) throws SQLException {
     switch (random.nextInt(12)) {
-      case 0 -> connection.setAutoCommit(false);
       case 1 -> connection.setReadOnly(true);
       case 2 -> connection.setTransactionIsolation(Connection.TRANSACTION_REPEATABLE_READ);
       case 3 -> connection.setSchema("pg_catalog");
@@ -85,12 +115,26 @@ final class Sessions {
       case 5 -> connection.setNetworkTimeout(Runnable::run, 54_321);
       default -> {}
     }
-    // The statement is left open on purpose.
-    connection.createStatement().execute(CHANGES.get(random.nextInt(CHANGES.size())));
+    Statement statement = connection.createStatement(); // It is left open on purpose.
+    String change = changes.get(random.nextInt(changes.size()));
+    switch (random.nextInt(8)) {
+      case 0 -> {
+        statement.execute("begin");
+        statement.execute(random.nextBoolean() ? EMPTY_AN_ACCOUNT : "select * from missing");
+      }
+      case 1, 2, 3, 4 -> {
+        connection.setAutoCommit(false);
+        statement.execute(change);
+        if (random.nextBoolean()) {
+          connection.commit();
+        }
+      }
+      default -> statement.execute(change);
+    }
   }
 
-  private static String state(Connection connection) throws SQLException {
-    return Database.text(connection, STATE)
+  private String state(Connection connection) throws SQLException {
+    return Database.text(connection, site.isMySql() ? STATE_ON_MYSQL : STATE_ON_POSTGRES)
         + " | "
         + connection.isReadOnly()
         + " | "

@@ -4,9 +4,8 @@ import dev.cistern.Deadline;
 import dev.cistern.Work;
 import java.time.Duration;
 import java.util.Random;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -22,18 +21,20 @@ final class Stopwatch implements AutoCloseable {
   private static final long STALL_MILLIS = 25;
 
   private final Findings findings;
-  private final ScheduledExecutorService ticker = Executors.newSingleThreadScheduledExecutor();
 
   private volatile @Nullable LongSupplier slack;
+  private volatile long cancelMillis;
+  private volatile boolean closed;
 
   // Guarded by this.
   private long lastTick = millis();
   private long stalled;
 
-  @SuppressWarnings("FutureReturnValueIgnored") // Closing ends it.
   Stopwatch(Findings findings) {
     this.findings = findings;
-    ticker.scheduleWithFixedDelay(this::tick, 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
+    Thread ticker = new Thread(this::keepTicking, "soak-ticker");
+    ticker.setDaemon(true);
+    ticker.start();
   }
 
   /** One limit in ten is so short that it ends a healthy call midway. A few outlast a fault. */
@@ -50,12 +51,22 @@ final class Stopwatch implements AutoCloseable {
     slack = slackMillis;
   }
 
+  /** The grace of a call on a database begins when its cancel should have reached the server. */
+  void allowForCancels(Duration time) {
+    cancelMillis = time.toMillis();
+  }
+
+  void stopChecking() {
+    slack = null;
+  }
+
   <T, E extends Exception> T within(Duration limit, String what, Work<T, E> call) throws E {
     LongSupplier allowed = slack;
     if (allowed == null) {
       return Deadline.after(limit).call(call);
     }
     long stalledBefore = stalledSoFar();
+    long cancelBefore = cancelMillis;
     long start = millis();
     Object outcome = "a result";
     try {
@@ -67,13 +78,22 @@ final class Stopwatch implements AutoCloseable {
       long late = millis() - start - limit.toMillis();
       long stall = stalledSoFar() - stalledBefore;
       findings.highest("ms that a call ended after its deadline, at most", late);
-      findings.highest("ms of that while the JVM was running, at most", late - stall);
-      if (late - stall > GRACE_MILLIS + allowed.getAsLong()) {
+      long charged = late - stall - Math.max(cancelBefore, cancelMillis);
+      findings.highest("ms of that without the JVM's stalls and a slow cancel, at most", charged);
+      if (charged > GRACE_MILLIS + allowed.getAsLong()) {
         findings.breach(
             Check.DEADLINES,
             "%s on %s ended %d ms late (%d ms of stalls) with %s"
                 .formatted(what, Thread.currentThread(), late, stall, outcome));
       }
+    }
+  }
+
+  /** Allocates nothing, and so outlives a full heap. */
+  private void keepTicking() {
+    while (!closed) {
+      tick();
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(TICK_MILLIS));
     }
   }
 
@@ -93,6 +113,6 @@ final class Stopwatch implements AutoCloseable {
 
   @Override
   public void close() {
-    ticker.shutdownNow();
+    closed = true;
   }
 }

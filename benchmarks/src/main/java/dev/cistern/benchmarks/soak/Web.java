@@ -6,13 +6,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.cistern.Scope;
 import dev.cistern.http.CisternHttpClient;
 import dev.cistern.testbed.Authority;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProxySelector;
 import java.net.URI;
+import java.net.http.HttpClient.Version;
 import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublisher;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
@@ -26,12 +29,14 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 
-/** The HTTP side of the load: calls to nginx, plain and over TLS, direct and through tinyproxy. */
+/** The HTTP side of the load: calls to nginx, on HTTP/1.1 and 2, direct and through tinyproxy. */
 final class Web {
   private static final int PER_HOST = 3;
   private static final String ECHO = "/echo/";
+  private static final String UPLOAD = "/upload/";
+  private static final String FORWARDED = "forwarded by the proxy";
 
-  record Route(String name, CisternHttpClient client, String origin) {
+  record Route(String name, CisternHttpClient client, String origin, Version version) {
     String answered() {
       return "HTTP calls answered, " + name;
     }
@@ -56,12 +61,15 @@ final class Web {
     CisternHttpClient proxied = client(owner, ProxySelector.of(proxy));
     String plain = "http://" + HOST + ":" + servers.toNginx.port();
     String tls = "https://" + HOST + ":" + servers.toNginxTls.port();
+    String http2 = "https://" + HOST + ":" + servers.toNginxHttp2.port();
     routes =
         List.of(
-            new Route("plain", direct, plain),
-            new Route("TLS", direct, tls),
-            new Route("forwarded by the proxy", proxied, plain),
-            new Route("TLS in a tunnel", proxied, tls));
+            new Route("plain", direct, plain, Version.HTTP_1_1),
+            new Route("TLS", direct, tls, Version.HTTP_1_1),
+            new Route("HTTP/2", direct, http2, Version.HTTP_2),
+            new Route(FORWARDED, proxied, plain, Version.HTTP_1_1),
+            new Route("TLS in a tunnel", proxied, tls, Version.HTTP_1_1),
+            new Route("HTTP/2 in a tunnel", proxied, http2, Version.HTTP_2));
   }
 
   private static CisternHttpClient client(Scope owner, ProxySelector proxy) {
@@ -73,7 +81,7 @@ final class Web {
             .proxy(proxy)
             .sslContext(tls)
             .maxPerHost(PER_HOST)
-            .maxTotal(2 * PER_HOST - 1) // So that the two routes of a client compete.
+            .maxTotal(2 * PER_HOST) // So that the routes of a client compete.
             .idleTimeout(Duration.ofSeconds(1))
             .build();
     owner.defer(client::shutdownNow);
@@ -82,12 +90,38 @@ final class Web {
 
   void work(Random random) {
     Route route = routes.get(random.nextInt(routes.size()));
+    // Tinyproxy cannot forward a chunked request.
+    if (random.nextInt(6) == 0 && !route.name().equals(FORWARDED)) {
+      upload(route, random);
+      return;
+    }
     String path = ECHO + ids.incrementAndGet();
     HttpRequest.Builder request = route.to(path);
     if (random.nextBoolean()) {
       request.POST(BodyPublishers.ofByteArray(new byte[random.nextInt(2000)]));
     }
     call(route, request.build(), path, Stopwatch.someLimit(random), random.nextInt(3));
+  }
+
+  /** The lengths lie on both sides of the 64 KiB that the client keeps for a second attempt. */
+  private void upload(Route route, Random random) {
+    int length = random.nextInt(1, random.nextBoolean() ? 2000 : 130_000);
+    String method = random.nextInt(4) == 0 ? "POST" : "PUT";
+    upload(route, method, oneShot(length), length, Stopwatch.someLimit(random), random.nextInt(3));
+    findings.count("one-shot uploads");
+  }
+
+  void upload(
+      Route route, String method, BodyPublisher body, int length, Duration limit, int style) {
+    String name = ids.incrementAndGet() + "/" + length;
+    HttpRequest request = route.to(UPLOAD + name).method(method, body).build();
+    call(route, request, ECHO + name + "/" + length, limit, style);
+  }
+
+  /** A second reader gets only what the first has left. */
+  static BodyPublisher oneShot(int length) {
+    InputStream once = new ByteArrayInputStream(new byte[length]);
+    return BodyPublishers.ofInputStream(() -> once);
   }
 
   /** Sends in one of three styles: blocking, streaming or asynchronous. */
@@ -98,9 +132,12 @@ final class Web {
               limit,
               request + ", " + route.name() + ", style " + style,
               () -> send(route.client(), request, style));
-      if (answer.status() >= 500 && answer.isFromProxy()) {
-        findings.count("HTTP calls that the proxy could not forward");
-      } else if (answer.status() == 200 && answer.body().equals(expected)) {
+      // Uploads pass through nginx twice, so it is a proxy to them.
+      if ((answer.status() >= 500 && answer.body().contains("tinyproxy"))
+          || (answer.status() == 502 && request.uri().getPath().startsWith(UPLOAD))) {
+        findings.count("HTTP calls that a proxy could not forward");
+      } else if (answer.equals(new Answer(200, expected, route.version()))) {
+        findings.count("HTTP calls answered");
         findings.count(route.answered());
       } else {
         findings.breach(Check.OWN_RESPONSE, request + ", " + route.name() + ", got " + answer);
@@ -110,11 +147,7 @@ final class Web {
     }
   }
 
-  private record Answer(int status, String body) {
-    boolean isFromProxy() {
-      return body.contains("tinyproxy");
-    }
-  }
+  private record Answer(int status, String body, Version version) {}
 
   private static Answer send(CisternHttpClient client, HttpRequest request, int style)
       throws IOException {
@@ -122,14 +155,15 @@ final class Web {
       if (style == 0) {
         HttpResponse<InputStream> response = client.send(request, BodyHandlers.ofInputStream());
         try (InputStream body = response.body()) {
-          return new Answer(response.statusCode(), new String(body.readAllBytes(), UTF_8));
+          return new Answer(
+              response.statusCode(), new String(body.readAllBytes(), UTF_8), response.version());
         }
       }
       HttpResponse<String> response =
           style == 1
               ? client.send(request, BodyHandlers.ofString())
               : client.sendAsync(request, BodyHandlers.ofString()).get();
-      return new Answer(response.statusCode(), response.body());
+      return new Answer(response.statusCode(), response.body(), response.version());
     } catch (InterruptedException e) {
       throw new IOException(e);
     } catch (ExecutionException e) {
@@ -186,16 +220,21 @@ final class Web {
   void audit() throws IOException {
     BitSet seen = new BitSet();
     try (Stream<String> echoed = servers.nginx.echoed()) {
-      echoed
-          .filter(line -> line.startsWith("POST " + ECHO))
-          .forEach(
-              line -> {
-                int id = Integer.parseInt(line.substring(line.lastIndexOf('/') + 1));
-                if (seen.get(id)) {
-                  findings.breach(Check.NO_DOUBLE_POST, "nginx got a second " + line);
-                }
-                seen.set(id);
-              });
+      // Each line is "METHOD /echo/ID", and for an upload also "/LENGTH MEANT/LENGTH RECEIVED".
+      echoed.forEach(
+          line -> {
+            String[] parts = line.split("/", -1);
+            if (parts.length > 3 && !parts[3].equals(parts[4])) {
+              findings.breach(Check.WHOLE_UPLOADS, "nginx got " + line);
+            }
+            if (line.startsWith("POST ")) {
+              int id = Integer.parseInt(parts[2]);
+              if (seen.get(id)) {
+                findings.breach(Check.NO_DOUBLE_POST, "nginx got a second " + line);
+              }
+              seen.set(id);
+            }
+          });
     }
     findings.note("POSTs that nginx got", seen.cardinality());
   }

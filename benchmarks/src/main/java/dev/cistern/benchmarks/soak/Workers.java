@@ -1,52 +1,49 @@
 package dev.cistern.benchmarks.soak;
 
-import java.io.PrintWriter;
-import java.io.StringWriter;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
-/** Threads that repeat their work until closed. From JDK 21 every second one is virtual. */
+/** Threads that repeat their work until closed. Every second one can be virtual. */
 final class Workers implements AutoCloseable {
   static final boolean VIRTUAL = Runtime.version().feature() >= 21;
 
-  private static final long LONGEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(20);
-
   private final List<Thread> threads = new ArrayList<>();
   private final Findings findings;
+  private final boolean virtual;
   private volatile boolean closed;
 
-  Workers(Findings findings) {
+  Workers(Findings findings, boolean virtual) {
+    this.virtual = virtual;
     this.findings = findings;
   }
 
-  void start(int count, Random seeds, Consumer<Random> work) throws ReflectiveOperationException {
+  /** Half of the time a thread goes on at once, so that a light load still has races. */
+  void start(int count, Random seeds, Duration longestPause, Consumer<Random> work)
+      throws ReflectiveOperationException {
     for (int i = 0; i < count; i++) {
       Random random = new Random(seeds.nextLong());
-      ThreadFactory kind = VIRTUAL && i % 2 == 1 ? virtual() : Executors.defaultThreadFactory();
-      Thread thread = kind.newThread(() -> repeat(work, random));
+      ThreadFactory kind = virtual && i % 2 == 1 ? virtual() : Executors.defaultThreadFactory();
+      Thread thread = kind.newThread(() -> repeat(work, random, longestPause.toNanos()));
       thread.setDaemon(true);
       threads.add(thread);
       thread.start();
     }
   }
 
-  private void repeat(Consumer<Random> work, Random random) {
+  private void repeat(Consumer<Random> work, Random random, long longestPause) {
+    Runnable once = () -> work.accept(random); // The loop allocates nothing: the heap may be full.
     while (!closed) {
-      try {
-        work.accept(random);
-      } catch (Throwable e) {
-        StringWriter trace = new StringWriter();
-        e.printStackTrace(new PrintWriter(trace));
-        findings.breach(Check.DECLARED_FAILURES, trace.toString());
-      }
+      findings.expectDeclared(once);
       Thread.interrupted();
-      LockSupport.parkNanos(random.nextLong(LONGEST_PAUSE));
+      if (random.nextBoolean()) {
+        LockSupport.parkNanos(random.nextLong(longestPause));
+      }
     }
   }
 

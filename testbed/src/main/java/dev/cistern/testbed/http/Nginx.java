@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  *   <li>{@code /proxy-login}: the request's Proxy-Authorization header, in brackets;
  *   <li>{@code /gzip}: the same as {@code /1k}, compressed if the client accepts that;
  *   <li>{@code /echo/...}: the path, and a line in {@link #echoed};
+ *   <li>{@code /upload/...}: once the body has ended, the same as {@code /echo/.../LENGTH};
  *   <li>{@code /small}: 413 for a body over 1 KiB;
  *   <li>{@code /up/...}: what the server behind it answers, if it was started {@link #inFrontOf}
  *       one.
@@ -64,6 +65,8 @@ public final class Nginx implements AutoCloseable {
           location = /proxy-login { return 200 "[$http_proxy_authorization]"; }
           location = /small { client_max_body_size 1k; lingering_close off; return 204; }
           location /echo/ { access_log echoed.log brief; return 200 "$uri"; }
+          location /upload/ { client_body_buffer_size 1m; proxy_pass http://%1$s:%2$d/uploaded/; }
+          location /uploaded/ { rewrite ^/uploaded/(.*) /echo/$1/$content_length last; }
           location / { return 404; }
         }
       }
