@@ -1,6 +1,7 @@
 package dev.cistern.jdbc;
 
 import static dev.cistern.jdbc.Rig.execute;
+import static dev.cistern.jdbc.Rig.look;
 import static dev.cistern.jdbc.Timing.thrownInBudget;
 import static dev.cistern.testbed.Database.text;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -196,6 +197,28 @@ class DropInDriversTest {
       db.getConnection().close();
       assertThat(driver.calls)
           .containsSubsequence("Connection.getClientInfo", "Connection.setAutoCommit");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"sequential", "replication"})
+  void aSessionThatTheDriverOpensByItselfIsNotLentWithoutTheInitSql(String mode) throws Exception {
+    try (Rig rig = new Rig(Target.MARIADB, 1)) {
+      rig.db.setJdbcUrl(
+          "jdbc:mariadb:%s://127.0.0.1:%d,localhost:%2$d/%s"
+              .formatted(mode, rig.relay.port(), rig.database.name()));
+      rig.db.setConnectionInitSql("SET time_zone = '+05:00'");
+      try (Connection connection = rig.db.getConnection()) {
+        connection.setReadOnly(true);
+        look(connection, "SELECT 1");
+      }
+      assertThat(rig.settle().replaced()).isZero();
+      try (Connection connection = rig.db.getConnection()) {
+        look(connection, "SELECT 1");
+        rig.relay.reset();
+        look(connection, "SELECT 1");
+      }
+      assertThat(rig.text("SELECT @@time_zone")).isEqualTo("+05:00");
     }
   }
 }

@@ -101,6 +101,48 @@ class DropInHandlesTest {
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
+      quoteCharacter = '"',
+      value = {
+        "jdbc:             | '{NaN,1}'::numeric[]",
+        "jdbc:             | '{1234.56}'::money[]",
+        "jdbc:aws-wrapper: | '{12:00:00.123456}'::time[]",
+        "jdbc:aws-wrapper: | '[0:1]={1,2}'::int[]"
+      })
+  void anArrayThatJavasTypesCannotHoldIsBoundLaterAsItWas(String scheme, String literal)
+      throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      rig.db.setJdbcUrl(rig.db.getJdbcUrl().replace("jdbc:", scheme));
+      Array array;
+      try (Connection connection = rig.db.getConnection()) {
+        array = row(connection, "SELECT " + literal).getArray(1);
+        assertThat(connection.createArrayOf("date", new String[] {"today"})).isNotNull();
+      }
+
+      assertThat(bound(rig, "SELECT ? = " + literal, array)).isEqualTo("t");
+    }
+  }
+
+  @Test
+  void anArrayOfAnotherDatabaseIsNotRoundedWhenBoundLater() throws Exception {
+    try (CisternDataSource db = new CisternDataSource()) {
+      db.setJdbcUrl("jdbc:hsqldb:mem:arrays");
+      Array array;
+      try (Connection connection = db.getConnection()) {
+        array = row(connection, "VALUES (ARRAY[1.25, 2.5])").getArray(1);
+      }
+      try (Connection connection = db.getConnection();
+          PreparedStatement query =
+              connection.prepareStatement(
+                  "SELECT 1 FROM (VALUES (0)) WHERE ARRAY[1.25, 2.5] = ?")) {
+        query.setArray(1, array);
+        assertThat(query.executeQuery().next()).isTrue();
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
       value = {
         "POSTGRES | false | ARRAY[7, NULL, 9]",
         "POSTGRES | true  | ARRAY[7, NULL, 9]",

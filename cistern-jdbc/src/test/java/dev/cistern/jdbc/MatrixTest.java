@@ -50,6 +50,8 @@ class MatrixTest {
     "MARIADB, mariadb:sequential:, 2",
     "MARIADB, mariadb:replication:, 2",
     "MYSQL_8, mysql:, 2",
+    "MYSQL_8, mysql:replication:, 2",
+    "MYSQL_8, mysql:loadbalance:, 2",
     "POSTGRES, p6spy:postgresql:, 1",
     "MARIADB, p6spy:mariadb:, 1",
     "MYSQL_8, p6spy:mysql:, 1",

@@ -138,6 +138,11 @@ public abstract class Dialect {
     return swapped;
   }
 
+  /** Returns something that stays the same while the same server session gets the calls. */
+  public Object sessionIdentity() {
+    return physical;
+  }
+
   public Storage storage() {
     return Storage.DURABLE;
   }

@@ -17,6 +17,7 @@ final class GenericDialect extends Dialect {
       Pattern.compile("(?i).*(:duckdb:(:memory:)?|:h2:(mem:|\\.)|:sqlite:(:memory:)?)(;.*)?");
   private static final Pattern MEMORY_URL = Pattern.compile("(?i)[:=]mem(ory)?\\b");
   private static final int TRANSACTION_IN_PROGRESS = 1568;
+  private static final String SQL_SERVER = "Microsoft SQL Server";
 
   private final String product;
   private final SqlSyntax syntax;
@@ -104,7 +105,7 @@ final class GenericDialect extends Dialect {
         }
       }
     }
-    return !product.equals("Microsoft SQL Server") || text("SELECT XACT_STATE()").equals("1");
+    return !product.equals(SQL_SERVER) || text("SELECT XACT_STATE()").equals("1");
   }
 
   /** Where an error spoils the whole transaction, as on PostgreSQL and DuckDB, any query fails. */
@@ -125,6 +126,10 @@ final class GenericDialect extends Dialect {
 
   @Override
   public void rollback() throws SQLException {
+    if (product.equals(SQL_SERVER) && connection.getAutoCommit()) {
+      execute("IF @@TRANCOUNT > 0 ROLLBACK"); // It refuses a bare one outside a transaction.
+      return;
+    }
     try {
       super.rollback();
     } catch (SQLException e) {

@@ -61,6 +61,11 @@ final class MariaDbConnectorDialect extends MySqlProtocolDialect {
   }
 
   @Override
+  public Object sessionIdentity() {
+    return context.target();
+  }
+
+  @Override
   public boolean hasWorkBefore(SqlEffects sql) {
     return super.hasWorkBefore(sql) || failsOver;
   }

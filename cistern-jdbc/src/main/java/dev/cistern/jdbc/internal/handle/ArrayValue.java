@@ -1,8 +1,11 @@
 package dev.cistern.jdbc.internal.handle;
 
 import dev.cistern.jdbc.internal.dialect.Dialect;
+import dev.cistern.jdbc.internal.session.SqlCall;
 import dev.cistern.jdbc.internal.session.SqlErrors;
+import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.lang.reflect.Method;
+import java.math.BigDecimal;
 import java.sql.Array;
 import java.sql.Blob;
 import java.sql.Clob;
@@ -35,6 +38,9 @@ final class ArrayValue extends ForwardingArray {
         }
       };
 
+  /** Stands for elements that the driver cannot turn into Java's types. */
+  private static final Object[] UNDECODED = {};
+
   private final String typeName;
   private final int type;
   private final Object[] elements;
@@ -58,7 +64,9 @@ final class ArrayValue extends ForwardingArray {
     } catch (ReflectiveOperationException e) {
       throw new SQLException("The driver does not tell how it holds an array", e);
     }
-    literal = isBinary == null || binary ? null : raw.toString();
+    // A wrapper's array has another class, and the same text.
+    String text = !binary && isFromPostgres() ? raw.toString() : "";
+    literal = text != null && (text.startsWith("{") || text.startsWith("[")) ? text : null;
   }
 
   /** One row of an array with several dimensions. */
@@ -78,19 +86,32 @@ final class ArrayValue extends ForwardingArray {
 
   private static Optional<ArrayValue> tryCopy(SessionBinding binding, Array raw)
       throws SQLException {
+    Object elements = tryTo(binding, raw::getArray).orElse(UNDECODED);
+    return elements instanceof Object[] values && areValues(values)
+        ? tryTo(binding, () -> new ArrayValue(binding, raw, values))
+            .filter(copy -> copy.isDecoded() || copy.literal != null)
+        : Optional.empty();
+  }
+
+  /** Passes over a failure, since the borrower may only want to pass the array on. */
+  private static <T> Optional<T> tryTo(SessionBinding binding, SqlCall<T> read)
+      throws SQLException {
     try {
-      return raw.getArray() instanceof Object[] elements && areValues(elements)
-          ? Optional.of(new ArrayValue(binding, raw, elements))
-          : Optional.empty();
+      return Optional.ofNullable(read.call());
     } catch (SQLException e) {
       Dialect dialect = binding.session.dialect;
       if (dialect.isFatal(e) || dialect.isCancellation(e)) {
         throw e;
       }
-      return Optional.empty(); // The borrower may only want to pass it on.
-    } catch (IllegalArgumentException | UnsupportedOperationException e) {
+      return Optional.empty();
+    } catch (RuntimeException e) {
       return Optional.empty();
     }
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private boolean isDecoded() {
+    return elements != UNDECODED;
   }
 
   private static boolean areValues(@Nullable Object[] elements) {
@@ -118,13 +139,27 @@ final class ArrayValue extends ForwardingArray {
   /** Returns what a driver takes as this parameter on another loan. */
   Array on(SessionBinding other) throws SQLException {
     checkNotFreed();
-    if (binary) {
+    if (binary || (literal == null && !isFromPostgres() && mayBeRounded(elements))) {
       return raw();
     }
     // PostgreSQL's driver sends the text of an array that is not its own.
     return literal != null
         ? this
         : other.callLight(() -> other.session.connection.createArrayOf(typeName, elements));
+  }
+
+  private boolean isFromPostgres() {
+    return binding.session.dialect.syntax() == SqlSyntax.POSTGRESQL;
+  }
+
+  /** A type's name says nothing of its scale, and java.sql.Time has no fraction to speak of. */
+  private static boolean mayBeRounded(@Nullable Object[] elements) {
+    return Arrays.stream(elements)
+        .anyMatch(
+            element ->
+                element instanceof Object[] inner
+                    ? mayBeRounded(inner)
+                    : element instanceof BigDecimal || element instanceof java.util.Date);
   }
 
   private void checkNotFreed() throws SQLException {
@@ -145,11 +180,14 @@ final class ArrayValue extends ForwardingArray {
 
   @Override
   public Object getArray() throws SQLException {
-    return getArray(1, elements.length);
+    return isDecoded() ? getArray(1, elements.length) : attached().getArray();
   }
 
   @Override
   public Object getArray(long index, int count) throws SQLException {
+    if (!isDecoded()) {
+      return attached().getArray(index, count);
+    }
     checkRange(index, count);
     // Drivers differ on what a count of zero means.
     return count == 0 && elements.length > 0 && binding.isOpen()
@@ -167,11 +205,16 @@ final class ArrayValue extends ForwardingArray {
     }
   }
 
+  @SuppressWarnings("JavaUtilDate") // JDBC's types are made of it.
   private static Object[] copy(Object[] elements, int from, int count) {
     Object[] copy = Arrays.copyOfRange(elements, from, from + count);
     for (int i = 0; i < count; i++) {
       if (copy[i] instanceof Object[] inner) {
         copy[i] = copy(inner, 0, inner.length);
+      } else if (copy[i] instanceof byte[] bytes) {
+        copy[i] = bytes.clone();
+      } else if (copy[i] instanceof java.util.Date date) {
+        copy[i] = date.clone();
       }
     }
     return copy;
@@ -215,7 +258,7 @@ final class ArrayValue extends ForwardingArray {
 
   private boolean isDetached() throws SQLException {
     ReleasingConnection outer = binding.outer;
-    return !binding.isOpen() && (outer == null || outer.proxy.isClosed());
+    return isDecoded() && !binding.isOpen() && (outer == null || outer.proxy.isClosed());
   }
 
   private ResultSet rows(long index, int count) throws SQLException {
@@ -237,7 +280,7 @@ final class ArrayValue extends ForwardingArray {
     if (binding.isOpen()) {
       return new ForwardingArray(binding, raw());
     }
-    if (outer == null) {
+    if (outer == null || !isDecoded()) {
       throw SqlErrors.closed();
     }
     outer.pin();

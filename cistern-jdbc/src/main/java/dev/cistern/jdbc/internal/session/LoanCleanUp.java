@@ -31,6 +31,10 @@ public final class LoanCleanUp {
   private final boolean resets;
   private final boolean alwaysResets;
   private final boolean requestBoundaries;
+
+  /** The server session in which the init SQL ran; null without any. */
+  private final @Nullable Object initialised;
+
   private boolean checkDue;
   private volatile @Nullable Action<SQLException> closeLeftovers;
 
@@ -55,6 +59,8 @@ public final class LoanCleanUp {
     this.results = results;
     this.resets = policy != SessionReset.NEVER;
     this.alwaysResets = policy == SessionReset.ALWAYS;
+    this.initialised =
+        owner.settings().connectionInitSql() == null ? null : dialect.sessionIdentity();
     this.requestBoundaries = owner.settings().requestBoundaries();
   }
 
@@ -78,6 +84,9 @@ public final class LoanCleanUp {
       return Outcome.UNFIT;
     }
     if (used) {
+      if (hasLostInitSql()) {
+        return Outcome.UNFIT;
+      }
       results.loanEnded();
       executor.loanEnded();
       if (alwaysResets) {
@@ -153,6 +162,16 @@ public final class LoanCleanUp {
   /** Returns whether what the pool has learnt since makes its earlier SQL a change. */
   boolean isStale() {
     return resets && (catalog.isStale() || results.needsReset());
+  }
+
+  /** Returns whether the driver has failed over by itself. A turn to a replica is not that. */
+  @SuppressWarnings("ReferenceEquality")
+  boolean hasLostInitSql() throws SQLException {
+    if (initialised == null) {
+      return false;
+    }
+    dialect.follow();
+    return dialect.sessionIdentity() != initialised && !connection.isReadOnly();
   }
 
   private void noteStaleness() {

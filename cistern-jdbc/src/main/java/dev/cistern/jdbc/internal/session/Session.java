@@ -187,6 +187,7 @@ public final class Session implements Inspectable {
   public boolean validate() throws SQLException {
     boolean valid =
         loans.isStale() ? loans.resetIfNeeded() : interceptor.validateLocally() || answers();
+    valid = valid && !loans.hasLostInitSql();
     if (valid) {
       health.setSuspect(false);
     }
