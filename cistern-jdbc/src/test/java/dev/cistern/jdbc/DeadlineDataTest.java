@@ -280,7 +280,8 @@ class DeadlineDataTest {
         Connection connection = rig.db.getConnection()) {
       rig.relay.freezeAfter(0);
 
-      assertUnknown(thrownInBudget(() -> execute(connection, INSERT)));
+      // Before an execute, MySQL's driver asks the server whether the session is read-only.
+      assertUnknown(thrownInBudget(() -> connection.createStatement().executeUpdate(INSERT)));
 
       eventually(() -> rig.rows().equals(List.of("1")));
     }

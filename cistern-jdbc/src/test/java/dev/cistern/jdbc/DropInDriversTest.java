@@ -214,6 +214,7 @@ class DropInDriversTest {
       }
       assertThat(rig.settle().replaced()).isZero();
       try (Connection connection = rig.db.getConnection()) {
+        connection.setReadOnly(mode.equals("sequential"));
         look(connection, "SELECT 1");
         rig.relay.reset();
         look(connection, "SELECT 1");

@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 import java.io.Reader;
 import java.io.StringReader;
 import java.io.StringWriter;
+import java.math.BigDecimal;
 import java.net.URLConnection;
 import java.sql.Array;
 import java.sql.Connection;
@@ -62,8 +63,10 @@ class DropInHandlesTest {
     try (Rig rig = new Rig(target, 1)) {
       rig.directly("INSERT INTO t VALUES (1), (2), (3)");
       Array array;
+      Array decimals;
       try (Connection connection = rig.db.getConnection()) {
         array = connection.createArrayOf("integer", new Integer[] {1, 3, 5});
+        decimals = connection.createArrayOf("numeric", new BigDecimal[] {new BigDecimal("2.00")});
         rig.db.evictConnection(connection);
       }
 
@@ -74,6 +77,7 @@ class DropInHandlesTest {
       assertThatThrownBy(() -> array.getArray(3, 2)).isInstanceOf(SQLException.class);
       assertThat(array.getBaseType()).isEqualTo(Types.INTEGER);
       assertThat(bound(rig, "SELECT sum(id) FROM t WHERE id = ANY(?)", array)).isEqualTo("4");
+      assertThat(bound(rig, "SELECT sum(id) FROM t WHERE id = ANY(?)", decimals)).isEqualTo("2");
     }
   }
 

@@ -36,7 +36,7 @@ import javax.sql.DataSource;
 import org.openjdk.jmh.runner.RunnerException;
 import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
 
-/** Measures the engine's and the JDBC pool's speed targets, and prints them as a Markdown table. */
+/** Measures the engine's and the JDBC pool's speed, and prints it as a Markdown table. */
 public final class Speed {
   private static final List<String> JDBC =
       Stream.concat(Stream.of(CISTERN), PEERS.stream()).toList();

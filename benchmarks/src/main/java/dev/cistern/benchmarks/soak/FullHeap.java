@@ -7,6 +7,7 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Random;
 
 /**
@@ -16,6 +17,14 @@ import java.util.Random;
 final class FullHeap implements AutoCloseable {
   /** A class whose initialiser meets a full heap is lost to any program, pool or not. */
   private static final String CLASS_LOST = "Could not initialize class";
+
+  private static final List<Check> NEVER_EXCUSED =
+      List.of(
+          Check.CONSERVED,
+          Check.COMMITS_EXIST,
+          Check.ROLLBACKS_DO_NOT,
+          Check.OWN_ROWS,
+          Check.NO_BLEED);
 
   private final Servers servers;
   private final Findings findings;
@@ -78,7 +87,8 @@ final class FullHeap implements AutoCloseable {
           "calls that a full heap ended", Long.parseLong(answer.substring(SmallJvm.WELL.length())));
       return;
     }
-    if (answer.contains(CLASS_LOST) || errors().contains(CLASS_LOST)) {
+    boolean harmsData = NEVER_EXCUSED.stream().map(check -> check + "=").anyMatch(answer::contains);
+    if (!harmsData && (answer.contains(CLASS_LOST) || errors().contains(CLASS_LOST))) {
       findings.count("full heaps that cost the JVM a class, and were not judged");
     } else {
       findings.breach(Check.FULL_HEAP, answer);

@@ -18,7 +18,7 @@ final class ValueParser {
   private static final Logger log = LoggerFactory.getLogger(ValueParser.class);
   private static final Set<String> QUESTIONED = ConcurrentHashMap.newKeySet();
   private static final Set<String> FLAGS_THAT_HIKARI_LACKS =
-      Set.of("failFast", "fairShares", "strictPooler", "requestBoundaries");
+      Set.of("earlyRelease", "failFast", "fairShares", "strictPooler", "requestBoundaries");
   private static final Pattern TIME = Pattern.compile("([-+]?\\d+)\\s*(?i)(ms|s|m|h|d)?");
   private static final Map<String, Long> MILLIS =
       Map.of("ms", 1L, "s", 1_000L, "m", 60_000L, "h", 3_600_000L, "d", 86_400_000L);

@@ -143,6 +143,11 @@ public abstract class Dialect {
     return physical;
   }
 
+  /** Returns whether read-only work may go to another session by design. */
+  public boolean mayHaveReplicas() {
+    return isWrapped();
+  }
+
   public Storage storage() {
     return Storage.DURABLE;
   }

@@ -66,6 +66,11 @@ final class MariaDbConnectorDialect extends MySqlProtocolDialect {
   }
 
   @Override
+  public boolean mayHaveReplicas() {
+    return client.target().getClass().getSimpleName().contains("Replica");
+  }
+
+  @Override
   public boolean hasWorkBefore(SqlEffects sql) {
     return super.hasWorkBefore(sql) || failsOver;
   }
@@ -93,7 +98,7 @@ final class MariaDbConnectorDialect extends MySqlProtocolDialect {
   @Override
   void recordDriver() throws SQLException {
     isolation = connection.getTransactionIsolation();
-    if (client.target().getClass().getSimpleName().contains("Replica")) {
+    if (mayHaveReplicas()) {
       throw cannotReset("the driver keeps a second session on a replica");
     }
     try {

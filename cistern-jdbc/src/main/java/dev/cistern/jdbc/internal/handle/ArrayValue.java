@@ -65,7 +65,8 @@ final class ArrayValue extends ForwardingArray {
       throw new SQLException("The driver does not tell how it holds an array", e);
     }
     // A wrapper's array has another class, and the same text.
-    String text = !binary && isFromPostgres() ? raw.toString() : "";
+    String text =
+        !binary && binding.session.dialect.syntax() == SqlSyntax.POSTGRESQL ? raw.toString() : "";
     literal = text != null && (text.startsWith("{") || text.startsWith("[")) ? text : null;
   }
 
@@ -139,17 +140,14 @@ final class ArrayValue extends ForwardingArray {
   /** Returns what a driver takes as this parameter on another loan. */
   Array on(SessionBinding other) throws SQLException {
     checkNotFreed();
-    if (binary || (literal == null && !isFromPostgres() && mayBeRounded(elements))) {
+    if (binary
+        || (binding.session.dialect.syntax() == SqlSyntax.GENERIC && mayBeRounded(elements))) {
       return raw();
     }
     // PostgreSQL's driver sends the text of an array that is not its own.
     return literal != null
         ? this
         : other.callLight(() -> other.session.connection.createArrayOf(typeName, elements));
-  }
-
-  private boolean isFromPostgres() {
-    return binding.session.dialect.syntax() == SqlSyntax.POSTGRESQL;
   }
 
   /** A type's name says nothing of its scale, and java.sql.Time has no fraction to speak of. */

@@ -61,13 +61,19 @@ final class CallWatchdog {
 
   /** Never blocks. */
   void expire() {
-    if (state.compareAndSet(State.RUNNING, cancels ? State.CANCELLING : State.OVERDUE)) {
+    if (!state.compareAndSet(State.RUNNING, cancels ? State.CANCELLING : State.OVERDUE)) {
+      return;
+    }
+    try {
       owner
           .scheduler()
           .schedule(GRACE.toNanos() + (cancels ? owner.cancelNanos() : 0), this::force);
-      if (cancels) {
-        owner.cancels().execute(this::cancel);
-      }
+    } catch (VirtualMachineError noTimer) {
+      force(); // With the heap full there is no grace.
+      return;
+    }
+    if (cancels) {
+      owner.cancels().execute(this::cancel);
     }
   }
 

@@ -171,7 +171,8 @@ public final class LoanCleanUp {
       return false;
     }
     dialect.follow();
-    return dialect.sessionIdentity() != initialised && !connection.isReadOnly();
+    return dialect.sessionIdentity() != initialised
+        && !(dialect.mayHaveReplicas() && connection.isReadOnly());
   }
 
   private void noteStaleness() {

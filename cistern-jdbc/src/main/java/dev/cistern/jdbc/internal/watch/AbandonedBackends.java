@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  * waits for a standby would show its rows before the standby has them.
  *
  * <p>A pooler hides which backend it was. Such a one is never told to end, and counts for as long
- * as the server has a waiting statement that is old enough to be its own.
+ * as the server has a statement that is old enough to be its own.
  */
 public final class AbandonedBackends {
   private static final Backoff PAUSE = new Backoff(SECONDS.toNanos(1), SECONDS.toNanos(30), 0);

@@ -40,7 +40,7 @@ final class BackendQueries {
   private static final String POSTGRES_WAITS =
       """
       SELECT (extract(epoch FROM clock_timestamp() - query_start) * 1e9)::bigint FROM pg_catalog.pg_stat_activity
-      WHERE usename = session_user AND datname = current_database() AND state = 'active' AND wait_event_type <> 'Client'
+      WHERE usename = session_user AND datname = current_database() AND state = 'active' AND wait_event_type IS DISTINCT FROM 'Client'
       ORDER BY 1 DESC
       """;
 
@@ -110,8 +110,8 @@ final class BackendQueries {
   }
 
   /**
-   * Returns the ages in nanoseconds of the user's statements that wait in PostgreSQL, oldest first;
-   * none if the server cannot tell.
+   * Returns the ages in nanoseconds of the user's statements that run or wait in PostgreSQL, oldest
+   * first; none if the server cannot tell.
    */
   static Queue<Long> agesOfWaiting(Connection connection) throws SQLException {
     Queue<Long> ages = new ArrayDeque<>();
