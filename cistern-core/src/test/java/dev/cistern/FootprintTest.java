@@ -65,7 +65,6 @@ class FootprintTest {
   }
 
   public static void main(String[] args) throws Exception {
-
     FootprintTest.class.getDeclaredMethod(args[0]).invoke(null);
   }
 
@@ -152,24 +151,30 @@ class FootprintTest {
   static void aThousandDeadlinesEndTogether() throws Exception {
     List<Long> millis = new ArrayList<>();
     while (millis.size() < 3) {
-      millis.add(millisToEndAThousand());
+      millis.add(millisToEndAThousand(32)); // As many as a data source lets hang.
       await().until(() -> cisternThreads().size() < 5);
     }
 
     assertThat(millis.stream().sorted().toList().get(1)).as("median of %s", millis).isLessThan(500);
+
+    // These need a thread each, so their time is the operating system's. They must all end.
+    millisToEndAThousand(1000);
   }
 
-  /** As in JDBC, each starts a cancel that hangs, and a second timer that frees its caller. */
-  private static long millisToEndAThousand() throws InterruptedException {
+  /** Each starts a second timer that frees its caller, and the first few a cancel that hangs. */
+  private static long millisToEndAThousand(int hanging) throws InterruptedException {
     CompletableFuture<Void> cancelled = new CompletableFuture<>();
     CountDownLatch freed = new CountDownLatch(1000);
     long due = System.nanoTime() + ofMillis(100).toNanos();
     Deadline deadline = Deadline.after(ofMillis(100));
     for (int i = 0; i < 1000; i++) {
+      boolean hangs = i < hanging;
       deadline.onExpiry(
           () -> {
             Deadline.after(ofMillis(100)).onExpiry(freed::countDown);
-            cancelled.join();
+            if (hangs) {
+              cancelled.join();
+            }
           });
     }
     assertThat(freed.await(30, TimeUnit.SECONDS)).isTrue();

@@ -18,9 +18,8 @@ public final class CallbackRunner implements Executor {
 
   private final Scheduler scheduler;
 
-  // Guarded by this. With the heap full, an ArrayDeque loses its elements if it fails to grow, and
-  // a
-  // ConcurrentLinkedQueue can fail halfway through any change.
+  // Guarded by this. With the heap full, an ArrayDeque loses its elements if it fails to grow,
+  // and a ConcurrentLinkedQueue can fail halfway through any change.
   @SuppressWarnings("JdkObsolete")
   private final Queue<Runnable> pending = new LinkedList<>();
 
@@ -39,7 +38,6 @@ public final class CallbackRunner implements Executor {
   public void execute(Runnable callback) {
     synchronized (this) {
       pending.add(callback);
-
       checkLater();
       if (workers + starting >= EAGER_WORKERS) {
         return;
@@ -120,7 +118,6 @@ public final class CallbackRunner implements Executor {
       workers--;
       return null;
     }
-
     return pending.remove();
   }
 }

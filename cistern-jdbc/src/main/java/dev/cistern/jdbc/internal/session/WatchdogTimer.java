@@ -137,7 +137,6 @@ public final class WatchdogTimer {
     }
     if (left > 2 * MARGIN && active == 0) {
       long length = Math.min(left - 2 * MARGIN, LONGEST_PERIOD);
-
       Period next = new Period(++lastId, owner.scheduler().nanoTime() + length + MARGIN);
       // The timer first: if the heap is full, a period without one would cover all later calls.
       owner.scheduler().schedule(length, () -> withdraw(next));
