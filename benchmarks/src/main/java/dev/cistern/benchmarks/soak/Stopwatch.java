@@ -1,8 +1,10 @@
 package dev.cistern.benchmarks.soak;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.cistern.Deadline;
 import dev.cistern.Work;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -10,8 +12,9 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs calls under a deadline, and checks when they end. A thread that only ticks measures how long
- * the whole JVM stood still, for the collector or a busy machine; no call is charged for that.
+ * Runs calls under a deadline, and checks when they end. Platform threads that only tick measure
+ * how long any of them stood still, for the collector or a busy machine; no call is charged for
+ * that. There are several, because a virtual machine can lose one processor while the others run.
  */
 final class Stopwatch implements AutoCloseable {
   static final long SLACK_MILLIS = 250;
@@ -27,14 +30,20 @@ final class Stopwatch implements AutoCloseable {
   private volatile boolean closed;
 
   // Guarded by this.
-  private long lastTick = millis();
+  private final long[] lastTicks = new long[2 * Runtime.getRuntime().availableProcessors()];
+  private long countedUntil;
   private long stalled;
 
   Stopwatch(Findings findings) {
     this.findings = findings;
-    Thread ticker = new Thread(this::keepTicking, "soak-ticker");
-    ticker.setDaemon(true);
-    ticker.start();
+    Arrays.fill(lastTicks, millis());
+    countedUntil = millis();
+    for (int i = 0; i < lastTicks.length; i++) {
+      int number = i;
+      Thread ticker = new Thread(() -> keepTicking(number), "soak-ticker");
+      ticker.setDaemon(true);
+      ticker.start();
+    }
   }
 
   /** One limit in ten is so short that it ends a healthy call midway. A few outlast a fault. */
@@ -90,21 +99,30 @@ final class Stopwatch implements AutoCloseable {
   }
 
   /** Allocates nothing, and so outlives a full heap. */
-  private void keepTicking() {
+  private void keepTicking(int number) {
     while (!closed) {
-      tick();
+      tick(number);
       LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(TICK_MILLIS));
     }
   }
 
-  private synchronized void tick() {
-    stalled = stalledSoFar();
-    lastTick = millis();
+  private synchronized void tick(int number) {
+    stalledSoFar();
+    lastTicks[number] = millis();
   }
 
+  @CanIgnoreReturnValue
   private synchronized long stalledSoFar() {
-    long gap = millis() - lastTick;
-    return gap < STALL_MILLIS ? stalled : stalled + gap - TICK_MILLIS;
+    long now = millis();
+    long oldest = now;
+    for (long tick : lastTicks) {
+      oldest = Math.min(oldest, tick);
+    }
+    if (now - oldest >= STALL_MILLIS) {
+      stalled += now - Math.max(countedUntil, oldest + TICK_MILLIS);
+      countedUntil = now;
+    }
+    return stalled;
   }
 
   private static long millis() {
