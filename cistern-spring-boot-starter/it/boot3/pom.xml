@@ -14,6 +14,7 @@
 
   <properties>
     <boot.version>3.5.16</boot.version>
+    <surefire.includes>**/DataSourceTest.java,**/SliceTest.java</surefire.includes>
   </properties>
 
   <dependencyManagement>
@@ -97,4 +98,13 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>wide</id>
+      <properties>
+        <surefire.includes>**/*Test.java</surefire.includes>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -42,6 +43,7 @@ class OwnJvmTest extends HttpTest {
   /** Each host takes a real connection, so the full run, with -Dhosts=100000, takes a minute. */
   @Test
   @Timeout(600)
+  @Tag("wide")
   void memoryStaysFlatOverManyHosts() throws Exception {
     List<String> heaps = run(ManyHosts.class, Map.of(), System.getProperty("hosts", "15000"));
 

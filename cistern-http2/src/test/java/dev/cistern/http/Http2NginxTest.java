@@ -363,6 +363,7 @@ class Http2NginxTest extends HttpTest {
 
   @Test
   @Timeout(600)
+  @Tag("wide")
   void aGigabyteStreamsEachWayInASmallHeap(@TempDir Path folder) throws Exception {
     Nginx nginx =
         own(

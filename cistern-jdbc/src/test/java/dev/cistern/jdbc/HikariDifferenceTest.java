@@ -39,10 +39,12 @@ import java.util.Properties;
 import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Calls every method of the JDBC interfaces on Cistern and on HikariCP, each on a fresh loan. */
+@Tag("wide")
 class HikariDifferenceTest {
   private static Map<Class<?>, SqlWork<Object>> subjects(boolean postgres) {
     Map<Class<?>, SqlWork<Object>> all = new LinkedHashMap<>();

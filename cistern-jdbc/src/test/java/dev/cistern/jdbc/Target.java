@@ -13,9 +13,9 @@ enum Target {
   MYSQL_8,
   POSTGRES_18;
 
-  /** Whether only {@code ./check all} runs on it. */
+  /** Whether only {@code ./check all} runs on it, apart from the tests that name it. */
   boolean isWide() {
-    return this == MYSQL_8 || this == POSTGRES_18;
+    return this == POSTGRES_TLS || this == MYSQL_8 || this == POSTGRES_18;
   }
 
   boolean isPostgres() {

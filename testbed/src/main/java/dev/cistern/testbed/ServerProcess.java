@@ -53,7 +53,8 @@ public final class ServerProcess implements AutoCloseable {
   private final boolean root;
   private final int port = freePort();
   private final Process janitor;
-  private final Thread exitHook = new Thread(this::cleanUp);
+  // The JVM does not wait for the folder to go, which takes long if it holds many databases.
+  private final Thread exitHook = new Thread(this::stop);
   private List<String> command = List.of();
   private Callable<?> probe = () -> null;
   private @Nullable Process process;
@@ -219,7 +220,7 @@ public final class ServerProcess implements AutoCloseable {
     try {
       Runtime.getRuntime().removeShutdownHook(exitHook);
     } catch (IllegalStateException exiting) {
-      // The hook is running or has run, and cleaning up twice is harmless.
+      // The hook is running or has run, and stopping twice is harmless.
     }
     if (interrupted) {
       Thread.currentThread().interrupt();

@@ -2,8 +2,10 @@ package dev.cistern.benchmarks.fleet;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+@Tag("wide")
 class FleetScenarioTest {
   @Test
   void separateJvmsShareOneBudgetAsTheyComeAndGo() throws Exception {
