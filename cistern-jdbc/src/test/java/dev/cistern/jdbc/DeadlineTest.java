@@ -315,6 +315,28 @@ class DeadlineTest {
     }
   }
 
+  @Test
+  void aCallerThatGoesOnDoesNotWaitForTheLateCancelPastItsDeadline() throws Exception {
+    assertWithin(
+        500,
+        () -> {
+          try (Rig rig = new Rig(Target.POSTGRES, 1);
+              Connection connection = rig.db.getConnection()) {
+            rig.relay.freezeNext();
+            var overrun =
+                overrun(
+                    BUDGET,
+                    () -> {
+                      assertThatThrownBy(() -> execute(connection, rig.target.sleep(0.33)))
+                          .isInstanceOf(SQLTimeoutException.class);
+                      execute(connection, "SELECT 1");
+                    });
+            assertThat(overrun.thrown()).isInstanceOf(SQLException.class);
+            return overrun.late();
+          }
+        });
+  }
+
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
   void norDoesTheBorrowersOwn(boolean byQueryTimeout) throws Exception {

@@ -35,6 +35,9 @@ public final class SessionHealth {
   /** A cancel request that may still arrive; it completes with whether it was acknowledged. */
   private volatile @Nullable CompletableFuture<Boolean> lateCancel;
 
+  /** What a thread in {@link #settleCancel} waits for, so that severing frees that one too. */
+  private volatile @Nullable CompletableFuture<Boolean> awaited;
+
   SessionHealth(
       Connection connection, Dialect dialect, Scheduler scheduler, boolean openedWritable) {
     this.connection = connection;
@@ -111,6 +114,10 @@ public final class SessionHealth {
     if (!dialect.closeSocket()) {
       scheduler.execute(this::abortInDriver);
     }
+    CompletableFuture<Boolean> wait = awaited;
+    if (wait != null) {
+      wait.complete(false);
+    }
   }
 
   /** Severs it under a call, on which the server may go on working. */
@@ -173,7 +180,9 @@ public final class SessionHealth {
     cancelledFromOutside = false;
     CompletableFuture<Boolean> answer = request.copy();
     Registration limit = scheduler.schedule(LONGEST_CANCEL, () -> answer.complete(false));
-    boolean acknowledged = answer.join();
+    awaited = answer;
+    boolean acknowledged = !severed && answer.join();
+    awaited = null;
     limit.cancel();
     if (!acknowledged || !dialect.acknowledgesCancel()) {
       sever();
