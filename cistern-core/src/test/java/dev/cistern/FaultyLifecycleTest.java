@@ -226,6 +226,22 @@ class FaultyLifecycleTest extends FakeClockTest {
     assertCapacity(start(builder().maxSize(2).executor(executor)), 2);
   }
 
+  /** As when the heap is full, and a worker dies between being given a task and running it. */
+  @Test
+  void aTaskThatItsExecutorLosesIsNotAbandonedForEver() {
+    AtomicInteger losses = new AtomicInteger(1);
+    Executor executor =
+        task -> {
+          if (losses.getAndDecrement() <= 0) {
+            clock.execute(task);
+          }
+        };
+    Pool<Thing> pool = start(builder().maxSize(1).minIdle(1).executor(executor));
+    advanceMillis(120_000);
+    assertThat(pool.stats().abandoned()).isZero();
+    assertCapacity(pool, 1);
+  }
+
   @Test
   void whatFinishesOpeningAfterCloseIsDestroyed() {
     things.onCreate = attempt -> hang();

@@ -52,8 +52,11 @@ public final class LifecycleTask {
   private final Deadline deadline;
   private final Consumer<LifecycleTask> onCut;
   private final Set<Mark> marks = EnumSet.noneOf(Mark.class);
+  private @Nullable Runnable handOver;
+
   // Guarded by this, so that an interrupt cannot reach the thread's next task.
   private @Nullable Thread thread;
+  private boolean begun;
 
   // An error kept it from starting, or from reporting its end.
   private volatile boolean lost;
@@ -83,6 +86,23 @@ public final class LifecycleTask {
     } else {
       marks.remove(mark);
     }
+  }
+
+  /** Gives the task to a worker once the lock is released, and again if it is cut unbegun. */
+  void handOver(PoolState<?> state, Runnable action) {
+    handOver = action;
+    state.lock.afterwards(action);
+  }
+
+  /** Returns true to the first caller only. Needs no lock. */
+  synchronized boolean begin() {
+    boolean first = !begun;
+    begun = true;
+    return first;
+  }
+
+  private synchronized boolean hasBegun() {
+    return begun;
   }
 
   /** Needs no lock. */
@@ -123,6 +143,9 @@ public final class LifecycleTask {
     mark(Mark.ABANDONED, true);
     state.runLater(this::stop);
     onCut.accept(this);
+    if (handOver != null && !hasBegun()) {
+      state.lock.afterwards(handOver); // With the heap full, a worker can die with its task.
+    }
   }
 
   private void stop() {

@@ -42,12 +42,15 @@ public final class LifecycleTasks {
     running.add(task);
     try {
       state.sweepWithin(task.limit, task.startedAt);
-      state.lock.afterwards(
+      task.handOver(
+          state,
           () -> {
             try {
               workers.execute(state.withClassLoader(() -> run(task, body, then)));
             } catch (Throwable noThread) {
-              report(task, then, null, noThread);
+              if (task.begin()) {
+                report(task, then, null, noThread);
+              }
             }
           });
     } catch (Error e) {
@@ -155,6 +158,9 @@ public final class LifecycleTasks {
 
   private static <R> void run(
       LifecycleTask task, Callable<R> body, BiConsumer<@Nullable R, @Nullable Throwable> then) {
+    if (!task.begin()) {
+      return;
+    }
     R result = null;
     Throwable failure = null;
     try {
@@ -172,7 +178,7 @@ public final class LifecycleTasks {
       @Nullable Throwable failure) {
     try {
       then.accept(result, failure);
-    } catch (Error e) {
+    } catch (RuntimeException | Error e) {
       task.lose();
       throw e;
     }
