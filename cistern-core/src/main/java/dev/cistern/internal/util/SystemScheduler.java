@@ -4,6 +4,7 @@ import dev.cistern.Registration;
 import java.security.PrivilegedAction;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.SynchronousQueue;
@@ -12,23 +13,32 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 
 /**
  * The real clock, one timer thread, and as many workers as there are calls in flight. All are
  * daemons that end when idle, and inherit nothing from the thread that happened to start them, so
  * they pin no application's class loader.
+ *
+ * <p>Starting a thread can take hundreds of milliseconds on a busy machine, and no deadline ends
+ * that wait. So a user's thread that finds no idle worker leaves it to the starter to start one.
  */
 final class SystemScheduler implements Scheduler {
   static final SystemScheduler INSTANCE = new SystemScheduler();
 
   private static final Failures FAILURES = new Failures("A background task failed");
   private static final long KEEP_ALIVE = Nanos.SECOND;
+  private static final long STARTER_KEEP_ALIVE = 60 * Nanos.SECOND;
   private static final long JOIN_LIMIT = 200 * Nanos.MILLI;
 
   private final AtomicInteger openPools = new AtomicInteger();
   private final AtomicInteger workerNumber = new AtomicInteger();
   private final Set<Thread> liveWorkers = ConcurrentHashMap.newKeySet();
   private final TimerThread timer = new TimerThread(task -> newThread("cistern-timer", task));
+  private final TimerThread starter =
+      new TimerThread(
+          task -> newThread("cistern-starter", task),
+          () -> openPools.get() > 0 ? STARTER_KEEP_ALIVE : KEEP_ALIVE);
   private final ThreadPoolExecutor workers =
       new ThreadPoolExecutor(
           0,
@@ -54,7 +64,11 @@ final class SystemScheduler implements Scheduler {
 
   @Override
   public void execute(Runnable task) {
-    workers.execute(task);
+    if (Thread.currentThread() instanceof OwnThread) {
+      workers.execute(task);
+    } else if (!workers.getQueue().offer(task)) {
+      starter.schedule(0, () -> workers.execute(task));
+    }
   }
 
   @Override
@@ -90,10 +104,10 @@ final class SystemScheduler implements Scheduler {
     List<Thread> ending = new ArrayList<>(liveWorkers);
     ending.remove(Thread.currentThread());
     workers.setKeepAliveTime(1, TimeUnit.NANOSECONDS);
-    Thread timerThread = timer.stopIfIdle();
-    if (timerThread != null) {
-      ending.add(timerThread);
-    }
+    Stream.of(timer, starter)
+        .map(TimerThread::stopIfIdle)
+        .filter(Objects::nonNull)
+        .forEach(ending::add);
     long start = nanoTime();
     try {
       for (Thread thread : ending) {
@@ -133,12 +147,18 @@ final class SystemScheduler implements Scheduler {
           while (root.getParent() != null) {
             root = root.getParent();
           }
-          Thread thread = new Thread(root, task, name, 0, false);
+          Thread thread = new OwnThread(root, task, name);
           thread.setDaemon(true);
           thread.setUncaughtExceptionHandler((ended, e) -> FAILURES.log(e));
           thread.setContextClassLoader(SystemScheduler.class.getClassLoader());
           return thread;
         };
     return java.security.AccessController.doPrivileged(create);
+  }
+
+  private static final class OwnThread extends Thread {
+    OwnThread(ThreadGroup group, Runnable task, String name) {
+      super(group, task, name, 0, false);
+    }
   }
 }

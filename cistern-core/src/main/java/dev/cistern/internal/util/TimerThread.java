@@ -6,6 +6,7 @@ import java.util.Comparator;
 import java.util.TreeSet;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +24,7 @@ final class TimerThread {
   private static final long LONGEST = Long.MAX_VALUE / 4;
 
   private final ThreadFactory threads;
+  private final LongSupplier lingerNanos;
   private final long origin = System.nanoTime();
 
   // Guarded by this. A ReentrantLock needs heap to queue or wait, and a monitor does not.
@@ -34,7 +36,13 @@ final class TimerThread {
   private @Nullable Thread thread;
 
   TimerThread(ThreadFactory threads) {
+    this(threads, () -> LINGER);
+  }
+
+  /** {@code lingerNanos} tells how long the thread waits for another task before it ends. */
+  TimerThread(ThreadFactory threads, LongSupplier lingerNanos) {
     this.threads = threads;
+    this.lingerNanos = lingerNanos;
     // Links what run() needs with the heap full, while there is memory for that.
     LockSupport.parkNanos(0);
     isForWantOfMemory(new IllegalStateException(new OutOfMemoryError()));
@@ -111,7 +119,7 @@ final class TimerThread {
           return null;
         } else if (tasks.isEmpty()) {
           linger = false;
-          wakeAt = now + LINGER;
+          wakeAt = now + lingerNanos.getAsLong();
         } else if (tasks.first().due <= now) {
           Task due = tasks.first();
           tasks.remove(due); // Unlike pollFirst, this allocates nothing.
