@@ -8,7 +8,9 @@ import dev.cistern.PoolUnavailableException.Reason;
 import dev.cistern.Things.Thing;
 import java.io.IOException;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -229,7 +231,7 @@ class FaultyLifecycleTest extends FakeClockTest {
   /** As when the heap is full, and a worker dies between being given a task and running it. */
   @Test
   void aTaskThatItsExecutorLosesIsNotAbandonedForEver() {
-    AtomicInteger losses = new AtomicInteger(1);
+    AtomicInteger losses = new AtomicInteger(2);
     Executor executor =
         task -> {
           if (losses.getAndDecrement() <= 0) {
@@ -238,8 +240,29 @@ class FaultyLifecycleTest extends FakeClockTest {
         };
     Pool<Thing> pool = start(builder().maxSize(1).minIdle(1).executor(executor));
     advanceMillis(120_000);
-    assertThat(pool.stats().abandoned()).isZero();
     assertCapacity(pool, 1);
+    advanceMillis(1000);
+    assertThat(pool.stats().abandoned()).isZero();
+  }
+
+  @Test
+  void aDestroyThatWaitsInAFullExecutorStillRuns() throws Exception {
+    List<Runnable> queued = new CopyOnWriteArrayList<>();
+    AtomicInteger tasks = new AtomicInteger();
+    Executor executor =
+        task -> {
+          switch (tasks.incrementAndGet()) {
+            case 1 -> clock.execute(task);
+            case 2 -> queued.add(task);
+            default -> throw new RejectedExecutionException();
+          }
+        };
+    hold(start(builder().maxSize(1).executor(executor))).discard();
+    advanceMillis(120_000);
+    assertThat(tasks).hasValueGreaterThan(2);
+
+    queued.get(0).run();
+    assertThat(things.made.get(0).destructions).hasValue(1);
   }
 
   @Test

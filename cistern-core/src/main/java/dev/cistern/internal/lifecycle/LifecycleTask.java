@@ -53,6 +53,7 @@ public final class LifecycleTask {
   private final Consumer<LifecycleTask> onCut;
   private final Set<Mark> marks = EnumSet.noneOf(Mark.class);
   private @Nullable Runnable handOver;
+  private long ageAtHandOver = 100 * Nanos.MILLI;
 
   // Guarded by this, so that an interrupt cannot reach the thread's next task.
   private @Nullable Thread thread;
@@ -88,10 +89,18 @@ public final class LifecycleTask {
     }
   }
 
-  /** Gives the task to a worker once the lock is released, and again if it is cut unbegun. */
-  void handOver(PoolState<?> state, Runnable action) {
+  /** Takes an action that gives the task to a worker, and may be repeated. */
+  void setHandOver(Runnable action) {
     handOver = action;
-    state.lock.afterwards(action);
+  }
+
+  /** With the heap full a worker can die with its task, so a late one is handed over again. */
+  void handOverAgainIfDue(PoolState<?> state, long now) {
+    long age = now - startedAt;
+    if (handOver != null && is(Mark.CUT) && age / 2 >= ageAtHandOver && !hasBegun()) {
+      state.lock.afterwards(handOver);
+      ageAtHandOver = age;
+    }
   }
 
   /** Returns true to the first caller only. Needs no lock. */
@@ -143,9 +152,6 @@ public final class LifecycleTask {
     mark(Mark.ABANDONED, true);
     state.runLater(this::stop);
     onCut.accept(this);
-    if (handOver != null && !hasBegun()) {
-      state.lock.afterwards(handOver); // With the heap full, a worker can die with its task.
-    }
   }
 
   private void stop() {

@@ -42,11 +42,12 @@ public final class LifecycleTasks {
     running.add(task);
     try {
       state.sweepWithin(task.limit, task.startedAt);
-      task.handOver(
-          state,
+      Runnable handOver = () -> workers.execute(state.withClassLoader(() -> run(task, body, then)));
+      task.setHandOver(handOver);
+      state.lock.afterwards(
           () -> {
             try {
-              workers.execute(state.withClassLoader(() -> run(task, body, then)));
+              handOver.run();
             } catch (Throwable noThread) {
               if (task.begin()) {
                 report(task, then, null, noThread);
@@ -81,6 +82,8 @@ public final class LifecycleTasks {
     List<LifecycleTask> matches =
         running.stream().filter(t -> !t.is(Mark.CUT) && which.test(t)).toList();
     matches.forEach(task -> task.cut(state));
+    long now = state.now();
+    running.forEach(task -> task.handOverAgainIfDue(state, now));
   }
 
   public boolean isEmpty() {

@@ -19,7 +19,7 @@ public interface Scheduler extends Executor {
    */
   Registration schedule(long delay, Runnable task);
 
-  /** Runs a task that may block, now, on a worker thread. */
+  /** Runs a task that may block on a worker thread. */
   @Override
   void execute(Runnable task);
 

@@ -21,7 +21,8 @@ import java.util.stream.Stream;
  * they pin no application's class loader.
  *
  * <p>Starting a thread can take hundreds of milliseconds on a busy machine, and no deadline ends
- * that wait. So a user's thread that finds no idle worker leaves it to the starter to start one.
+ * that wait. So a user's thread that finds no idle worker leaves it to the starter to start one. It
+ * waits only for the starter's or the timer's own start, after these have been idle.
  */
 final class SystemScheduler implements Scheduler {
   static final SystemScheduler INSTANCE = new SystemScheduler();
@@ -49,6 +50,7 @@ final class SystemScheduler implements Scheduler {
           this::newWorker);
 
   private final CallbackRunner callbacks = new CallbackRunner(this);
+  private volatile boolean outOfThreads;
 
   private SystemScheduler() {}
 
@@ -64,10 +66,23 @@ final class SystemScheduler implements Scheduler {
 
   @Override
   public void execute(Runnable task) {
-    if (Thread.currentThread() instanceof OwnThread) {
-      workers.execute(task);
+    // Where threads cannot be had, the caller must hear of it: most can do without one.
+    if (Thread.currentThread() instanceof OwnThread || outOfThreads) {
+      giveToWorker(task);
     } else if (!workers.getQueue().offer(task)) {
-      starter.schedule(0, () -> workers.execute(task));
+      starter.schedule(0, () -> giveToWorker(task));
+    }
+  }
+
+  private void giveToWorker(Runnable task) {
+    try {
+      workers.execute(task);
+    } catch (OutOfMemoryError noThread) {
+      outOfThreads = true;
+      throw noThread;
+    }
+    if (outOfThreads) {
+      outOfThreads = false;
     }
   }
 

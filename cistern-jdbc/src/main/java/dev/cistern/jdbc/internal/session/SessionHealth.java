@@ -111,12 +111,12 @@ public final class SessionHealth {
   void sever() {
     lost = true;
     severed = true;
-    if (!dialect.closeSocket()) {
-      scheduler.execute(this::abortInDriver);
-    }
     CompletableFuture<Boolean> wait = awaited;
     if (wait != null) {
       wait.complete(false);
+    }
+    if (!dialect.closeSocket()) {
+      scheduler.execute(this::abortInDriver);
     }
   }
 
