@@ -33,6 +33,19 @@ final class TransactionEnd {
       SELECT pg_catalog.pg_advisory_unlock_all() WHERE current_setting('transaction_isolation') = 'serializable';
       """;
 
+  /**
+   * A cancel can stop the reset that follows a commit, so the settings go inside the transaction. A
+   * shared lock's key carries over the one that the commit itself reads.
+   */
+  static final String RESET_SETTINGS =
+      """
+      SELECT pg_catalog.pg_try_advisory_xact_lock_shared(%1$s, pg_catalog.array_position(%2$s, pg_catalog.current_setting('synchronous_commit')));
+      SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL;
+      SELECT pg_catalog.set_config('synchronous_commit', (%2$s)[objid::int4], true) FROM pg_catalog.pg_locks
+      WHERE locktype = 'advisory' AND objsubid = 2 AND classid = %1$s AND pid = pg_catalog.pg_backend_pid();
+      """
+          .formatted(0x62FFFFFF, "'{off,local,remote_write,on,remote_apply}'::text[]");
+
   private final Dialect dialect;
   private final PostgresReset reset;
   private @Nullable SqlEffects changes;
@@ -70,7 +83,8 @@ final class TransactionEnd {
     }
 
     try {
-      dialect.execute(BEFORE_COMMIT + HAND_OVER_LOCKS + "COMMIT; " + resetSql(due));
+      dialect.execute(
+          BEFORE_COMMIT + HAND_OVER_LOCKS + RESET_SETTINGS + "COMMIT; " + resetSql(due));
     } catch (SQLException e) {
       boolean refused =
           dialect.inTransaction()

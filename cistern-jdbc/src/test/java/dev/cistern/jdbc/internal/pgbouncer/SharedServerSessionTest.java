@@ -14,6 +14,9 @@ import java.io.StringReader;
 import java.sql.Connection;
 import java.util.List;
 import java.util.Locale;
+import java.util.Random;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -281,5 +284,47 @@ class SharedServerSessionTest {
       connection.commit();
     }
     assertThat(bouncer.leftovers()).isEmpty();
+  }
+
+  /** A cancel can arrive between the commit and the reset that follows it. */
+  @Test
+  void aCancelAtAnyMomentLeavesNoSetting() throws Exception {
+    CisternDataSource pool = pool(Pooler.TRANSACTION);
+    String pid = ask(pool, "SELECT pg_backend_pid()");
+    Random random = new Random(1);
+    try (Connection admin = bouncer.direct.connect()) {
+      for (int i = 0; i < 400; i++) {
+        FutureTask<Object> cancel =
+            new FutureTask<>(
+                () -> {
+                  LockSupport.parkNanos(random.nextInt(1_500_000));
+                  execute(admin, "SELECT pg_cancel_backend(" + pid + ")");
+                  return null;
+                });
+        try (Connection connection = pool.getConnection()) {
+          connection.setAutoCommit(false);
+          execute(connection, "SELECT enter(1)");
+          new Thread(cancel).start();
+          var unused = catchThrowable(connection::commit);
+          cancel.get();
+        }
+        assertThat(ask(pool, "SELECT concat(current_setting('app.tenant', true))")).isEmpty();
+      }
+    }
+  }
+
+  @Test
+  void aCommitKeepsTheDurabilityThatItsTransactionAskedFor() throws Exception {
+
+    try (Connection direct = bouncer.direct.connect()) {
+      direct.setAutoCommit(false);
+      execute(direct, "SET LOCAL synchronous_commit = remote_apply; SET app.tenant = 1");
+      execute(direct, TransactionEnd.RESET_SETTINGS);
+      assertThat(
+              Database.text(
+                  direct,
+                  "SELECT current_setting('synchronous_commit') || current_setting('app.tenant')"))
+          .isEqualTo("remote_apply");
+    }
   }
 }
