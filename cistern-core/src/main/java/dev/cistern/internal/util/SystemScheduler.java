@@ -35,7 +35,8 @@ final class SystemScheduler implements Scheduler {
   private final AtomicInteger openPools = new AtomicInteger();
   private final AtomicInteger workerNumber = new AtomicInteger();
   private final Set<Thread> liveWorkers = ConcurrentHashMap.newKeySet();
-  private final TimerThread timer = new TimerThread(task -> newThread("cistern-timer", task));
+  private final TimerThread timer =
+      new TimerThread(task -> newThread("cistern-timer", task), () -> KEEP_ALIVE);
   private final TimerThread starter =
       new TimerThread(
           task -> newThread("cistern-starter", task),

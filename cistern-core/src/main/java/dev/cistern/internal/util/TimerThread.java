@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class TimerThread {
   private static final Failures FAILURES = new Failures("A timer task failed");
-  private static final long LINGER = Nanos.SECOND;
+  private static final long LONGEST_SLEEP = 5 * Nanos.SECOND;
   private static final long RETRY_AFTER = 10 * Nanos.MILLI;
   // Keeps the sums below from overflowing. It is 73 years.
   private static final long LONGEST = Long.MAX_VALUE / 4;
@@ -34,10 +34,6 @@ final class TimerThread {
   private long wakeAt;
   private boolean linger;
   private @Nullable Thread thread;
-
-  TimerThread(ThreadFactory threads) {
-    this(threads, () -> LINGER);
-  }
 
   /** {@code lingerNanos} tells how long the thread waits for another task before it ends. */
   TimerThread(ThreadFactory threads, LongSupplier lingerNanos) {
@@ -126,7 +122,7 @@ final class TimerThread {
           return due;
         } else {
           // Bounded, so that the thread notices when its last task was cancelled.
-          wakeAt = Math.min(tasks.first().due, now + 5 * LINGER);
+          wakeAt = Math.min(tasks.first().due, now + LONGEST_SLEEP);
         }
         sleep = wakeAt - now;
       }
