@@ -1,6 +1,5 @@
 package dev.cistern.jdbc.internal.pgbouncer;
 
-import dev.cistern.jdbc.CommitOutcomeUnknownException;
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.dialect.PostgresReset;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
@@ -9,38 +8,36 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Ends a transaction that may have changed a shared server session, and resets that session in the
- * same round trip. The pooler takes the session back only when the whole text is done.
+ * same round trip.
+ *
+ * <p>The reset always runs inside a transaction, and nothing follows the last commit. So an error
+ * or a cancel that stops it leaves the session with this client, which tries again or disconnects.
+ * A pooler drops the session of a client that leaves in mid-transaction.
  */
 final class TransactionEnd {
-  /**
-   * Deferred triggers run while an error still leaves the transaction open, and the session ours.
-   */
-  private static final String BEFORE_COMMIT = "SET CONSTRAINTS ALL IMMEDIATE; ";
+  private static final int ATTEMPTS = 3;
 
-  /**
-   * A serializable commit may still fail, which skips the reset. So the transaction takes over the
-   * session's locks.
-   */
-  private static final String HAND_OVER_LOCKS =
+  /** Deferred triggers run before the reset, and session locks last until the commit is done. */
+  private static final String BEFORE_RESET =
       """
+      SET CONSTRAINTS ALL IMMEDIATE;
       SELECT CASE
-        WHEN objsubid = 1 AND mode = 'ShareLock' THEN pg_try_advisory_xact_lock_shared(a << 32 | b)
-        WHEN objsubid = 1 THEN pg_try_advisory_xact_lock(a << 32 | b)
-        WHEN mode = 'ShareLock' THEN pg_try_advisory_xact_lock_shared(classid::int4, objid::int4)
-        ELSE pg_try_advisory_xact_lock(classid::int4, objid::int4) END
+        WHEN objsubid = 1 AND mode = 'ShareLock' THEN pg_catalog.pg_try_advisory_xact_lock_shared(a << 32 | b)
+        WHEN objsubid = 1 THEN pg_catalog.pg_try_advisory_xact_lock(a << 32 | b)
+        WHEN mode = 'ShareLock' THEN pg_catalog.pg_try_advisory_xact_lock_shared(classid::int4, objid::int4)
+        ELSE pg_catalog.pg_try_advisory_xact_lock(classid::int4, objid::int4) END
       FROM pg_catalog.pg_locks, LATERAL (SELECT classid::int8 a, objid::int8 b) k
-      WHERE locktype = 'advisory' AND pid = pg_backend_pid() AND current_setting('transaction_isolation') = 'serializable';
-      SELECT pg_catalog.pg_advisory_unlock_all() WHERE current_setting('transaction_isolation') = 'serializable';
+      WHERE locktype = 'advisory' AND pid = pg_catalog.pg_backend_pid();
       """;
 
   /**
-   * A cancel can stop the reset that follows a commit, so the settings go inside the transaction. A
-   * shared lock's key carries over the one that the commit itself reads.
+   * The commit itself reads {@code synchronous_commit}. No setting outlasts a reset, so the value
+   * waits in the key of a shared lock, which the manual names.
    */
-  static final String RESET_SETTINGS =
+  private static final String KEEPING_DURABILITY =
       """
       SELECT pg_catalog.pg_try_advisory_xact_lock_shared(%1$s, pg_catalog.array_position(%2$s, pg_catalog.current_setting('synchronous_commit')));
-      SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL;
+      %%s;
       SELECT pg_catalog.set_config('synchronous_commit', (%2$s)[objid::int4], true) FROM pg_catalog.pg_locks
       WHERE locktype = 'advisory' AND objsubid = 2 AND classid = %1$s AND pid = pg_catalog.pg_backend_pid();
       """
@@ -48,14 +45,20 @@ final class TransactionEnd {
 
   private final Dialect dialect;
   private final PostgresReset reset;
+  private final String startAnew;
   private @Nullable SqlEffects changes;
 
   /** Whether plans may have been made under settings that other clients do not have. */
   private boolean ownPlans;
 
-  TransactionEnd(Dialect dialect, PostgresReset reset) {
+  TransactionEnd(Dialect dialect, PostgresReset reset) throws SQLException {
     this.dialect = dialect;
     this.reset = reset;
+    boolean chains = dialect.connection().getMetaData().getDatabaseMajorVersion() >= 12;
+    // At another level, the reset's first query might wait for a safe snapshot.
+    this.startAnew =
+        (chains ? "ROLLBACK AND CHAIN" : "ROLLBACK; BEGIN")
+            + "; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; ";
   }
 
   void note(SqlEffects sql) {
@@ -69,7 +72,7 @@ final class TransactionEnd {
       ownPlans = true;
     }
     if (changes != null && !dialect.inTransaction()) {
-      changes = null;
+      ended();
     }
     return changes;
   }
@@ -81,41 +84,43 @@ final class TransactionEnd {
       rollback();
       return;
     }
-
     try {
-      dialect.execute(
-          BEFORE_COMMIT + HAND_OVER_LOCKS + RESET_SETTINGS + "COMMIT; " + resetSql(due));
+      dialect.execute(beforeCommit(resetSql(due)) + "COMMIT");
     } catch (SQLException e) {
-      boolean refused =
-          dialect.inTransaction()
-              || dialect.isFatal(e)
-              || String.valueOf(e.getSQLState()).startsWith("40");
       rollBackAfter(e);
-      throw refused
-          ? e
-          : new CommitOutcomeUnknownException(
-              "The commit or the reset that follows it failed, so the outcome is unknown. Check whether the change was applied before you repeat it.",
-              e);
+      throw e;
     } finally {
-      changes = null;
+      ended();
     }
   }
 
-  /** Does nothing unless a reset is due. */
+  static String beforeCommit(String resetSql) {
+    return BEFORE_RESET + KEEPING_DURABILITY.formatted(resetSql);
+  }
+
+  /** Does nothing unless a reset is due. Closes the connection if that cannot be done. */
   void rollback() throws SQLException {
-    SqlEffects due = changes();
-    if (due != null) {
-      changes = null;
-      dialect.execute("ROLLBACK; " + resetSql(due));
+    for (int attempt = 1; ; attempt++) {
+      SqlEffects due = changes();
+      if (due == null) {
+        return;
+      }
+      try {
+        dialect.execute(startAnew + resetSql(due) + "; COMMIT");
+      } catch (SQLException e) {
+        if (attempt == ATTEMPTS || !dialect.isCancellation(e)) {
+          ended();
+          dialect.connection().close();
+          throw e;
+        }
+      }
     }
   }
 
   /** Rolls back whatever is open, or else closes the connection. */
   void rollBackAfter(Exception failure) throws SQLException {
     try {
-      if (dialect.inTransaction()) {
-        rollback();
-      }
+      rollback();
       if (dialect.inTransaction()) {
         dialect.execute("ROLLBACK");
       }
@@ -126,8 +131,11 @@ final class TransactionEnd {
   }
 
   private String resetSql(SqlEffects due) {
-    String plans = ownPlans ? "DISCARD PLANS; " : "";
+    return (ownPlans ? "DISCARD PLANS; " : "") + reset.inOneText(due);
+  }
+
+  private void ended() {
+    changes = null;
     ownPlans = false;
-    return plans + reset.inOneText(due);
   }
 }

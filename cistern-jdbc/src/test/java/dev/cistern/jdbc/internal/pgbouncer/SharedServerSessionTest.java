@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyManager;
 import org.postgresql.core.BaseConnection;
@@ -286,40 +287,42 @@ class SharedServerSessionTest {
     assertThat(bouncer.leftovers()).isEmpty();
   }
 
-  /** A cancel can arrive between the commit and the reset that follows it. */
-  @Test
-  void aCancelAtAnyMomentLeavesNoSetting() throws Exception {
+  /** A reset that follows the transaction's end could be cancelled with the session given away. */
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aCancelAtAnyMomentLeavesNothing(boolean commits) throws Exception {
     CisternDataSource pool = pool(Pooler.TRANSACTION);
-    String pid = ask(pool, "SELECT pg_backend_pid()");
+    String fresh = ask(pool, TENANT);
     Random random = new Random(1);
     try (Connection admin = bouncer.direct.connect()) {
-      for (int i = 0; i < 400; i++) {
-        FutureTask<Object> cancel =
-            new FutureTask<>(
-                () -> {
-                  LockSupport.parkNanos(random.nextInt(1_500_000));
-                  execute(admin, "SELECT pg_cancel_backend(" + pid + ")");
-                  return null;
-                });
+      for (int i = 0; i < 150; i++) {
         try (Connection connection = pool.getConnection()) {
           connection.setAutoCommit(false);
-          execute(connection, "SELECT enter(1)");
+          execute(connection, String.join("; ", CHANGES));
+          String pid = Database.text(connection, "SELECT pg_backend_pid()");
+          FutureTask<Object> cancel =
+              new FutureTask<>(
+                  () -> {
+                    LockSupport.parkNanos(random.nextInt(1_500_000));
+                    execute(admin, "SELECT pg_cancel_backend(" + pid + ")");
+                    return null;
+                  });
           new Thread(cancel).start();
-          var unused = catchThrowable(connection::commit);
+          var unused = catchThrowable(commits ? connection::commit : connection::rollback);
           cancel.get();
         }
-        assertThat(ask(pool, "SELECT concat(current_setting('app.tenant', true))")).isEmpty();
+        assertThat(ask(pool, TENANT)).isEqualTo(fresh);
+        assertThat(bouncer.leftovers()).isEmpty();
       }
     }
   }
 
   @Test
   void aCommitKeepsTheDurabilityThatItsTransactionAskedFor() throws Exception {
-
     try (Connection direct = bouncer.direct.connect()) {
       direct.setAutoCommit(false);
       execute(direct, "SET LOCAL synchronous_commit = remote_apply; SET app.tenant = 1");
-      execute(direct, TransactionEnd.RESET_SETTINGS);
+      execute(direct, TransactionEnd.beforeCommit("RESET ALL"));
       assertThat(
               Database.text(
                   direct,
