@@ -67,6 +67,17 @@ final class GenericDialect extends Dialect {
             : "the driver's own connection is out of reach, as with a wrapper, several hosts or an old driver");
   }
 
+  @Override
+  public boolean canForgetIds() {
+    return syntax == SqlSyntax.MYSQL;
+  }
+
+  @Override
+  public boolean forgetIds() throws SQLException {
+    execute("DO LAST_INSERT_ID(0)");
+    return !connection.isReadOnly(); // Or it may have gone to a replica.
+  }
+
   /** Firebird's driver leaves one open. JDBC has a change of the mode commit it. */
   @Override
   public void endOwnTransaction() throws SQLException {

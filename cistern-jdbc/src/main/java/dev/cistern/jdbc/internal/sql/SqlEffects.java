@@ -62,7 +62,7 @@ public final class SqlEffects {
   final Mentions mentions;
 
   /** The start of the SQL; empty if this is not from one text. */
-  private final String source;
+  final String source;
 
   private SqlEffects(
       int effects, Map<SessionChange, Set<String>> changes, Mentions mentions, String source) {
@@ -118,6 +118,11 @@ public final class SqlEffects {
   /** Takes a keyword or name in lower case. */
   public boolean hasWord(String word) {
     return Arrays.binarySearch(mentions.names, Mentions.word(word)) >= 0;
+  }
+
+  /** Returns a hash of its words, which SQL that differs only in its literals shares. */
+  public int shape() {
+    return Arrays.hashCode(mentions.names);
   }
 
   public Set<SessionChange> changes() {

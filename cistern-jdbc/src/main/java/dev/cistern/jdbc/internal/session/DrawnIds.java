@@ -1,0 +1,126 @@
+package dev.cistern.jdbc.internal.session;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.cistern.jdbc.internal.dialect.Dialect;
+import dev.cistern.jdbc.internal.sql.IdClauses;
+import dev.cistern.jdbc.internal.sql.SqlEffects;
+import dev.cistern.jdbc.internal.sql.SqlHint;
+import dev.cistern.jdbc.internal.sql.SqlSyntax;
+import java.sql.PreparedStatement;
+import java.sql.ResultSetMetaData;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Which ids a borrower's writes have drawn for certain. It notes the writes at no cost, and asks
+ * the server about their tables only when an answer is wanted.
+ */
+final class DrawnIds {
+  private static final int MAX_WRITES = 64;
+
+  /** {@code counted} tells that the server has reported a row for it. */
+  private record Write(SqlEffects sql, boolean counted) {}
+
+  private final Dialect dialect;
+  private final List<Write> unexamined = new ArrayList<>();
+
+  /** The names of sequences and of tables. */
+  private final Set<String> sources = new HashSet<>();
+
+  private boolean drew;
+  private boolean unsure;
+
+  DrawnIds(Dialect dialect) {
+    this.dialect = dialect;
+  }
+
+  @SuppressWarnings("ReferenceEquality") // Equal effects may come from other texts.
+  void add(SqlEffects sql, boolean counted) {
+    for (Write write : unexamined) {
+      if (write.sql == sql) {
+        return;
+      }
+    }
+    if (unexamined.size() < MAX_WRITES) {
+      unexamined.add(new Write(sql, counted));
+    } else {
+      unsure = true;
+    }
+  }
+
+  void clear() {
+    unexamined.clear();
+    sources.clear();
+    drew = false;
+    unsure = false;
+  }
+
+  /**
+   * Only MySQL lets one be sure of that, because there the id that a trigger draws ends with it.
+   */
+  boolean areNone() throws SQLException {
+    if (dialect.syntax() != SqlSyntax.MYSQL) {
+      return false;
+    }
+    examineAll();
+    return !drew && !unsure;
+  }
+
+  /** Returns whether all that this SQL reads was drawn by the writes, or is by the SQL itself. */
+  boolean cover(SqlEffects read) throws SQLException {
+    examineAll();
+    examine(new Write(read, false));
+    Set<String> named = IdClauses.sequencesRead(read);
+    boolean inRoutine =
+        dialect.syntax() == SqlSyntax.POSTGRESQL && named.isEmpty() && !read.hasWord("lastval");
+    return drew && !inRoutine && !named.contains("?") && sources.containsAll(named);
+  }
+
+  private void examineAll() throws SQLException {
+    while (!unexamined.isEmpty()) {
+      unsure |= !examine(unexamined.remove(0));
+    }
+  }
+
+  /** Notes what the write has drawn, and returns false if that is not known. */
+  @CanIgnoreReturnValue
+  private boolean examine(Write write) throws SQLException {
+    SqlEffects sql = write.sql;
+    if (sql.has(SqlHint.DRAWS_ID)) {
+      drew = true;
+      sources.addAll(IdClauses.sequencesDrawn(sql));
+    }
+    IdClauses.Insert insert = IdClauses.firstInsert(sql, dialect.syntax()).orElse(null);
+    if (insert == null) {
+      return false;
+    }
+    boolean adds = (write.counted || insert.alwaysAdds()) && !sql.hasWord("duplicate");
+    // It is only described, which on PostgreSQL needs no right and so cannot fail the transaction.
+    try (PreparedStatement all =
+        dialect.connection().prepareStatement("SELECT * FROM " + insert.table() + " WHERE 1 = 0")) {
+      ResultSetMetaData columns = all.getMetaData();
+      boolean hasId = columns == null;
+      for (int i = 1; columns != null && i <= columns.getColumnCount(); i++) {
+        if (columns.isAutoIncrement(i)) {
+          hasId = true;
+          String column = IdClauses.plain(columns.getColumnName(i));
+          boolean unnamed = insert.keyword().equals("set") && !sql.hasWord(column);
+          if (adds && (unnamed || insert.leavesOut(column, i - 1))) {
+            String table = IdClauses.plain(insert.table());
+            drew = true;
+            sources.addAll(List.of(table, table + "_" + column + "_seq"));
+          }
+        }
+      }
+      return !hasId && sql.isOneStatement() && !sql.hasUnknownCalls();
+    } catch (SQLException e) {
+      if (dialect.isFatal(e) || dialect.isCancellation(e)) {
+        throw e;
+      }
+      return false;
+    }
+  }
+}

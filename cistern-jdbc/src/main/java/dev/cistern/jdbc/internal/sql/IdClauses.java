@@ -1,0 +1,111 @@
+package dev.cistern.jdbc.internal.sql;
+
+import static java.util.stream.Collectors.toSet;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the plain forms in which SQL draws or reads an id, in the start that {@link SqlEffects}
+ * keeps. What it does not find counts as unknown. Names are in lower case, without their schema.
+ */
+public final class IdClauses {
+  private static final Pattern DRAWS = sequenceAfter("(?:nextval|setval)", "next");
+  private static final Pattern READS = sequenceAfter("currval", "(?:current|previous)");
+  private static final Pattern INSERT =
+      Pattern.compile(
+          """
+          (?ix) (?: ^ | [;(]\\s* ) (?:insert|replace) \\s+ (ignore\\s+)? (?:into\\s+)? ([\\w$."`\\[\\]]++) (?:\\s+as\\s+\\w+)? \\s*
+          (?: \\( ([^()]*+) \\) \\s* )? (values?|select|default|set) \\b \\s* (?: \\( ([^()]*+) )?""");
+
+  /**
+   * An INSERT.
+   *
+   * @param table as it was written
+   * @param columns those that it lists; null if it has no list
+   * @param firstRow the values of its first row, as far as they have no parentheses
+   */
+  public record Insert(
+      String table,
+      boolean ignores,
+      @Nullable List<String> columns,
+      String keyword,
+      List<String> firstRow) {
+    /** Returns whether it adds a row or fails. */
+    public boolean alwaysAdds() {
+      return !ignores && !keyword.equals("select");
+    }
+
+    /** Returns whether it leaves a column, at this index of the table, to the database. */
+    public boolean leavesOut(String column, int index) {
+      int at = columns == null ? index : columns.indexOf(column);
+      return at < 0
+          || keyword.equals("default")
+          || (keyword.startsWith("value")
+              && at < firstRow.size()
+              && firstRow.get(at).matches("default|null"));
+    }
+  }
+
+  private IdClauses() {}
+
+  /** Also takes the table in {@code pg_get_serial_sequence('table', ...)}. */
+  private static Pattern sequenceAfter(String function, String word) {
+    return Pattern.compile(
+        "(?i)\\b%1$s\\s*\\(\\s*(?:[\\w.]++\\s*\\(\\s*)?([^,):]*)|\\b([\\w$]++)\"?\\.%1$s\\b(?!\\s*\\()|\\b%2$s\\s+value\\s+for\\s+([\\w$.\"`]+)"
+            .formatted(function, word));
+  }
+
+  public static Set<String> sequencesDrawn(SqlEffects sql) {
+    return sequences(DRAWS, sql);
+  }
+
+  public static Set<String> sequencesRead(SqlEffects sql) {
+    return sequences(READS, sql);
+  }
+
+  private static Set<String> sequences(Pattern pattern, SqlEffects sql) {
+    return pattern
+        .matcher(sql.source)
+        .results()
+        .flatMap(found -> Stream.of(found.group(1), found.group(2), found.group(3)))
+        .filter(Objects::nonNull)
+        .map(IdClauses::plain)
+        .collect(toSet());
+  }
+
+  public static Optional<Insert> firstInsert(SqlEffects sql, SqlSyntax syntax) {
+    return INSERT
+        .matcher(Objects.requireNonNullElse(sql.masked(syntax), ""))
+        .results()
+        .findFirst()
+        .map(IdClauses::insert);
+  }
+
+  private static Insert insert(MatchResult found) {
+    return new Insert(
+        found.group(2),
+        found.group(1) != null,
+        found.group(3) == null ? null : list(found.group(3)),
+        plain(found.group(4)),
+        found.group(5) == null ? List.of() : list(found.group(5)));
+  }
+
+  private static List<String> list(String text) {
+    return Stream.of(text.split(",", -1)).map(IdClauses::plain).toList();
+  }
+
+  /** Strips a name of its schema, quotes and case. */
+  public static String plain(String name) {
+    return name.substring(name.lastIndexOf('.') + 1)
+        .replaceAll("[\\s'\"`\\[\\]]", "")
+        .toLowerCase(Locale.ROOT);
+  }
+}
