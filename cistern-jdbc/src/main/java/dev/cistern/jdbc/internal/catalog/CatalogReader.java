@@ -30,17 +30,18 @@ public abstract class CatalogReader {
     this.syntax = syntax;
   }
 
-  /** Returns null for a database whose catalogue Cistern does not understand. */
+  /** Returns null for a database that has no code which could change a session. */
   public static @Nullable CatalogReader of(Connection connection, SqlSyntax syntax) {
     return switch (syntax) {
       case POSTGRESQL -> new PostgresCatalogReader(connection);
       case MYSQL -> new MySqlCatalogReader(connection);
       case H2 -> new H2CatalogReader(connection);
-      case SQLITE, GENERIC -> null;
+      case GENERIC -> GenericCatalogReader.find(connection);
+      case SQLITE -> null;
     };
   }
 
-  abstract String versionQuery();
+  abstract Version version() throws SQLException;
 
   /** Adds some of the routines after a position, and returns the position to go on from. */
   abstract long readRoutines(long after, List<RoutineSummary> to) throws SQLException;
@@ -53,9 +54,9 @@ public abstract class CatalogReader {
     return true;
   }
 
-  final Version version() throws SQLException {
+  final Version version(String query) throws SQLException {
     try (Statement statement = connection.createStatement();
-        ResultSet row = statement.executeQuery(versionQuery())) {
+        ResultSet row = statement.executeQuery(query)) {
       row.next();
       return new Version(
           String.valueOf(row.getString(1)), String.valueOf(row.getString(2)), row.getLong(3));

@@ -29,8 +29,8 @@ final class H2CatalogReader extends CatalogReader {
   }
 
   @Override
-  String versionQuery() {
-    return VERSION;
+  Version version() throws SQLException {
+    return version(VERSION);
   }
 
   @Override

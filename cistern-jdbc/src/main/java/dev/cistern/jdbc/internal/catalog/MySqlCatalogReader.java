@@ -57,8 +57,8 @@ final class MySqlCatalogReader extends CatalogReader {
   }
 
   @Override
-  String versionQuery() {
-    return VERSION;
+  Version version() throws SQLException {
+    return version(VERSION);
   }
 
   @Override

@@ -104,8 +104,8 @@ final class PostgresCatalogReader extends CatalogReader {
   }
 
   @Override
-  String versionQuery() {
-    return VERSION;
+  Version version() throws SQLException {
+    return version(VERSION);
   }
 
   @Override

@@ -68,7 +68,7 @@ final class StartReport {
 
   private void describeReset(Session session, DataSourceConfig settings) {
     String obstacle = session.resetObstacle();
-    boolean unseen = !session.hasCatalog();
+
     if (obstacle == null) {
       add(
           settings.sessionResetSql() == null
@@ -78,7 +78,7 @@ final class StartReport {
     } else if (settings.sessionResetSql() != null) {
       add(
           "Sessions are reset with sessionResetSql"
-              + (unseen ? ", after every borrower who runs SQL." : "."),
+              + (session.hasCatalog() ? "." : ", after every borrower who runs SQL."),
           false);
     } else if (session.dialect.storage() == Dialect.Storage.PRIVATE_MEMORY) {
       add(
@@ -87,12 +87,8 @@ final class StartReport {
           true);
     } else {
       add(
-          "A connection whose session may have changed is replaced, because %s. %s"
-              .formatted(
-                  obstacle,
-                  unseen
-                      ? "What a trigger or view changes is not seen. Set sessionResetSql to cover that, and to spare the logins."
-                      : "Set sessionResetSql to spare those logins."),
+          "A connection whose session may have changed is replaced, because %s. Set sessionResetSql to spare those logins."
+              .formatted(obstacle),
           true);
     }
   }

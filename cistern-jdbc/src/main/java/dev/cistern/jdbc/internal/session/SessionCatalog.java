@@ -3,8 +3,10 @@ package dev.cistern.jdbc.internal.session;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.cistern.jdbc.SessionReset;
 import dev.cistern.jdbc.internal.catalog.Catalog;
 import dev.cistern.jdbc.internal.catalog.CatalogReader;
+import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.sql.Routines;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
@@ -30,18 +32,24 @@ final class SessionCatalog {
 
   private boolean ranInLoan;
 
-  /** Whether the database may have triggers that the pool cannot see. */
+  /** Whether the routines of the database cannot be read, so that every call counts as a change. */
   private final boolean blind;
 
   /** SQL that calls something which the catalogue did not have. */
   private @Nullable SqlEffects unsettled;
 
   /** Takes a connection in auto-commit mode. */
-  SessionCatalog(Dialect dialect, Catalog catalog, boolean enabled) throws SQLException {
+  SessionCatalog(Dialect dialect, Catalog catalog, DataSourceConfig settings) throws SQLException {
+    boolean enabled = settings.sessionReset() != SessionReset.NEVER;
     this.catalog = catalog;
     this.connection = dialect.connection();
     this.blind = dialect.syntax() == SqlSyntax.GENERIC;
-    this.reader = enabled ? CatalogReader.of(connection, dialect.syntax()) : null;
+    // A reset of the user's own follows all SQL there, and a private database cannot be replaced.
+    boolean needless =
+        blind
+            && (settings.sessionResetSql() != null
+                || dialect.storage() == Dialect.Storage.PRIVATE_MEMORY);
+    this.reader = enabled && !needless ? CatalogReader.of(connection, dialect.syntax()) : null;
     this.withoutCatalog = enabled ? Routines.ABSENT : Routines.IGNORED;
     if (reader != null) {
       catalog.begin(reader);
@@ -66,11 +74,11 @@ final class SessionCatalog {
     if (reader == null) {
       return withoutCatalog.judge(sql);
     }
-    SqlEffects judged = sql;
+    SqlEffects judged = blind ? Routines.ABSENT.judge(sql) : sql;
     if (sql.has(SqlHint.EVALUATES)) {
       ranInLoan = true;
       ranIn = ranIn == NONE ? catalog.epoch() : ranIn;
-      if (!catalog.knowsCalls(sql)) {
+      if (!blind && !catalog.knowsCalls(sql)) {
         unsettled = unsettled == null ? sql : unsettled.merge(sql);
         judged = Routines.IGNORED.judge(sql);
       }
@@ -132,12 +140,16 @@ final class SessionCatalog {
 
   /** Returns whether the catalogue is being read, page by page. */
   boolean isIncomplete() {
-    return reader != null && !catalog.isRead() && !catalog.isHidden();
+    return isUnread() && !catalog.isHidden();
+  }
+
+  boolean isUnread() {
+    return reader != null && !catalog.isRead();
   }
 
   /** Returns whether SQL of this loan may have changed the session without being judged so. */
   boolean mayHaveMissedAChange() {
-    return reader == null ? blind : unsettled != null || isStale();
+    return blind || unsettled != null || isStale();
   }
 
   boolean hasRunSql() {

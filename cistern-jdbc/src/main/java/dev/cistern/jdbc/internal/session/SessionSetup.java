@@ -31,8 +31,7 @@ final class SessionSetup {
     this.owner = owner;
     this.dialect = dialect;
     policy = shared ? SessionReset.NEVER : settings.sessionReset();
-    catalog =
-        new SessionCatalog(dialect, owner.catalog(), settings.sessionReset() != SessionReset.NEVER);
+    catalog = new SessionCatalog(dialect, owner.catalog(), settings);
     facts = facts();
     boolean resets = policy != SessionReset.NEVER;
     resetter =
@@ -83,7 +82,7 @@ final class SessionSetup {
   private void prepareWithoutOwnReset() throws SQLException {
     if (resetter.exists()) {
       catalog.suspectAllSql();
-    } else if (catalog.isIncomplete() && owner.hasOpened()) {
+    } else if (catalog.isUnread() && owner.hasOpened()) {
       // Until it is read every used connection is replaced, so none comes back to read it.
       catalog.check(SqlEffects.READ);
     }
