@@ -111,11 +111,14 @@ class OtherDatabasesTest {
           "CREATE TABLE t (id int)",
           "CREATE VIEW inside AS SELECT %s n FROM rdb$database".formatted(set),
           "CREATE VIEW outside AS SELECT n FROM inside",
+          "CREATE PROCEDURE p RETURNS (n int) AS BEGIN n = %s; SUSPEND; END".formatted(set),
           "CREATE TRIGGER g FOR t BEFORE INSERT AS BEGIN %s; END".formatted(set));
       db.setUsername(database.user());
       db.setPassword(database.password());
       String read = "SELECT rdb$get_context('USER_SESSION', 'a') FROM rdb$database";
       Rig.text("SELECT n FROM outside", db);
+      assertThat(Rig.text(read, db)).isEqualTo("null");
+      Rig.text("SELECT n FROM p", db);
       assertThat(Rig.text(read, db)).isEqualTo("null");
       run(db, "INSERT INTO t VALUES (1)");
       assertThat(Rig.text(read, db)).isEqualTo("null");

@@ -53,6 +53,7 @@ final class GenericCatalogReader extends CatalogReader {
       UNION ALL SELECT IIF(RDB$RELATION_TYPE = 4, 'WRITE', 'VIEW'), RDB$RELATION_NAME FROM RDB$RELATIONS WHERE RDB$RELATION_TYPE IN (1, 4) AND RDB$SYSTEM_FLAG = 0
       UNION ALL SELECT 'FUNCTION', RDB$RELATION_NAME FROM RDB$RELATIONS WHERE RDB$VIEW_SOURCE CONTAINING 'SET_CONTEXT'
       UNION ALL SELECT 'WRITE', RDB$TRIGGER_NAME FROM RDB$TRIGGERS WHERE RDB$TRIGGER_SOURCE CONTAINING 'SET_CONTEXT' AND RDB$SYSTEM_FLAG <> 0
+      UNION ALL SELECT 'NAME', RDB$PROCEDURE_NAME FROM RDB$PROCEDURES WHERE RDB$SYSTEM_FLAG = 0
       UNION ALL SELECT 'ANY_SQL', RDB$FIELD_NAME FROM RDB$FIELDS WHERE RDB$COMPUTED_SOURCE CONTAINING 'SET_CONTEXT'
       UNION ALL SELECT IIF(RDB$DEPENDENT_TYPE = 3, 'ANY_SQL', 'FUNCTION'), RDB$DEPENDED_ON_NAME FROM RDB$DEPENDENCIES
       WHERE RDB$DEPENDED_ON_TYPE IN (5, 15) AND RDB$DEPENDENT_TYPE IN (1, 2, 3, 4)
@@ -63,16 +64,19 @@ final class GenericCatalogReader extends CatalogReader {
       """
       SELECT CASE WHEN o.type IN ('TR', 'TA') THEN 'WRITE' WHEN o.type = 'V' THEN 'VIEW' ELSE 'FUNCTION' END, o.name
       FROM sys.objects o LEFT JOIN sys.sql_modules m ON m.object_id = o.object_id
-      WHERE o.is_ms_shipped = 0 AND (o.type IN ('TR', 'TA', 'V', 'FS', 'FT') OR (o.type IN ('FN', 'TF') AND LOWER(m.definition) LIKE '%exec%'))
+      WHERE o.is_ms_shipped = 0 AND (o.type = 'V' OR (o.type IN ('TR', 'TA', 'FN', 'TF', 'FS', 'FT') AND (m.definition IS NULL OR EXISTS (
+        SELECT 1 FROM (VALUES ('exec'), ('context_info'), ('open'), ('##')) risky(word) WHERE CHARINDEX(word, LOWER(m.definition)) > 0))))
       """;
 
-  // A view may call a function that the user cannot see.
+  // A function needs no parentheses, and a view may call one that the user cannot see.
   private static final String ORACLE =
       """
       WITH made AS (SELECT username FROM all_users WHERE oracle_maintained = 'N')
-      SELECT 'WRITE', trigger_name FROM all_triggers WHERE owner IN (SELECT username FROM made) AND base_object_type IN ('TABLE', 'VIEW')
+      SELECT 'WRITE', trigger_name FROM all_triggers WHERE owner IN (SELECT username FROM made) AND base_object_type IN ('TABLE', 'VIEW') AND status = 'ENABLED'
       UNION ALL SELECT 'WRITE', table_name FROM all_tables WHERE owner IN (SELECT username FROM made) AND duration = 'SYS$SESSION'
-      UNION ALL SELECT 'NAME', view_name FROM all_views WHERE owner IN (SELECT username FROM made)
+      UNION ALL SELECT 'NAME', object_name FROM all_objects WHERE owner IN (SELECT username FROM made) AND object_type IN ('VIEW', 'FUNCTION', 'PACKAGE')
+      UNION ALL SELECT 'NAME', synonym_name FROM all_synonyms WHERE table_owner IN (SELECT username FROM made)
+      AND (table_owner, table_name) NOT IN (SELECT owner, table_name FROM all_tables UNION ALL SELECT sequence_owner, sequence_name FROM all_sequences)
       UNION ALL SELECT 'ANY_SQL', policy_name FROM all_policies WHERE object_owner IN (SELECT username FROM made)
       """;
 
