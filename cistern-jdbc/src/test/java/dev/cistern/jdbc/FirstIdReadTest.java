@@ -3,6 +3,7 @@ package dev.cistern.jdbc;
 import static dev.cistern.jdbc.Rig.execute;
 import static dev.cistern.jdbc.Rig.look;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.cistern.junit.FailOnLeak;
@@ -10,9 +11,12 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Types;
+import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
-/** A pool's first read of an id, in a session where an earlier borrower has drawn the id 1. */
+/** A pool's first read of an id, in a session where an earlier borrower has drawn one. */
 @FailOnLeak
 class FirstIdReadTest {
   private static final String REFUSED = "refused with 55000";
@@ -34,9 +38,15 @@ class FirstIdReadTest {
   /** One borrower runs the write with 10 and reads no id. The next runs it with 20, and does. */
   private static String readAfterSecond(Target target, String write, String read) throws Exception {
     try (Rig rig = rig(target)) {
-      rig.run(write.formatted(10));
+      makeKnown(rig, write.formatted(10));
       return readAfter(rig, write.formatted(20), read);
     }
+  }
+
+  /** Ids are cleared before a new write, so another borrower then draws one again. */
+  private static void makeKnown(Rig rig, String write) throws SQLException {
+    rig.run(write);
+    rig.run("INSERT INTO s (n) VALUES (99)");
   }
 
   private static String readAfter(Rig rig, String write, String read) throws SQLException {
@@ -60,7 +70,7 @@ class FirstIdReadTest {
         .isEqualTo(target.isPostgres() ? REFUSED : "0");
     String doubtful =
         target.isPostgres()
-            ? "UPDATE s SET n = %d"
+            ? "UPDATE s SET n = %d WHERE id = 1"
             : "INSERT INTO s (n) VALUES (2) ON DUPLICATE KEY UPDATE id = %d";
     assertThat(readAfterSecond(target, doubtful, lastId(target))).isEqualTo(REFUSED);
     assertThat(readAfterSecond(target, "INSERT INTO s VALUES (%d, NULL)", lastId(target)))
@@ -70,9 +80,9 @@ class FirstIdReadTest {
   @OnServers
   void afterAKnownWriteThatDrewOneItIsTheBorrowersOwn(Target target) throws Exception {
     assertThat(readAfterSecond(target, "insert into s(n) values (%d)", lastId(target)))
-        .isEqualTo("3");
+        .isEqualTo("4");
     assertThat(readAfterSecond(target, "INSERT INTO s VALUES (DEFAULT, %d)", lastId(target)))
-        .isEqualTo("3");
+        .isEqualTo("4");
   }
 
   @Test
@@ -88,13 +98,87 @@ class FirstIdReadTest {
         .isEqualTo(REFUSED);
   }
 
+  @OnServers
+  void aWriteThatReadsTheIdIsNoProofOfIt(Target target) throws Exception {
+    try (Rig rig = rig(target)) {
+      makeKnown(rig, "INSERT INTO u (id, n) VALUES (10, 0)");
+      try (Connection connection = rig.db.getConnection()) {
+        execute(connection, "INSERT INTO u (id, n) VALUES (20, 0)");
+        String child = "INSERT INTO u (n) VALUES ((%s))".formatted(lastId(target));
+        assertThatThrownBy(() -> execute(connection, child))
+            .hasFieldOrPropertyWithValue("SQLState", "55000");
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      textBlock =
+          """
+          INSERT INTO u VALUES (coalesce(%d, nextval('u_id_seq')), 1) | lastval() | refused with 55000
+          INSERT INTO other.s (n) VALUES (%d) | currval('public.s_id_seq') | refused with 55000
+          INSERT INTO other.s (n) VALUES (%d) | currval('s_id_seq') | refused with 55000
+          INSERT INTO other.s (n) VALUES (%d) | currval('other.s_id_seq') | 2
+          INSERT INTO shares (n) VALUES (%d) | currval('g') | 2
+          WITH x AS (SELECT %d v) INSERT INTO u (n) SELECT v FROM x | lastval() | 2
+          """)
+  void onPostgres(String write, String read, String expected) throws Exception {
+    try (Rig rig = rig(Target.POSTGRES)) {
+      rig.directly(
+          "CREATE SCHEMA other; CREATE TABLE other.s (id serial, n int)",
+          "CREATE SEQUENCE g; CREATE TABLE shares (id int DEFAULT nextval('g'), n int)");
+      makeKnown(rig, write.formatted(10));
+      assertThat(readAfter(rig, write.formatted(20), "SELECT " + read)).isEqualTo(expected);
+    }
+  }
+
+  @Test
+  void anIdThatAViewDrewIsTheBorrowersOwnAndNoOneElses() throws Exception {
+    try (Rig rig = rig(Target.POSTGRES)) {
+      rig.run("CREATE VIEW next AS SELECT nextval('u_id_seq') v");
+      for (int id = 1; id <= 2; id++) {
+        try (Connection connection = rig.db.getConnection()) {
+          execute(connection, "SELECT v FROM next", "INSERT INTO t VALUES (" + id + ")");
+          assertThat(look(connection, "SELECT currval('u_id_seq')")).isEqualTo("" + id);
+        }
+      }
+      assertThat(Rig.text("SELECT lastval()", rig.db)).isEqualTo(REFUSED);
+      rig.run("SELECT v FROM next");
+      assertThat(Rig.text("SELECT lastval()", rig.db)).isEqualTo(REFUSED);
+    }
+  }
+
+  @Test
+  void hsqldbsIdentityIsNoOtherBorrowers() throws Exception {
+    try (CisternDataSource db = new CisternDataSource()) {
+      db.setJdbcUrl("jdbc:hsqldb:mem:identity");
+      db.setMaximumPoolSize(1);
+      try (Connection connection = db.getConnection()) {
+        execute(
+            connection,
+            "CREATE TABLE s (id int GENERATED ALWAYS AS IDENTITY (START WITH 7), n int)");
+      }
+      for (String expected : List.of(REFUSED, "0")) {
+        try (Connection connection = db.getConnection()) {
+          execute(connection, "INSERT INTO s (n) VALUES (1)");
+        }
+        assertThat(Rig.text("SELECT IDENTITY() FROM s", db)).isEqualTo(expected);
+      }
+    }
+  }
+
   @Test
   void anIdThatATriggerDrewIsReadWhenTheWriteIsNew() throws Exception {
     try (Rig rig = rig(Target.POSTGRES)) {
       rig.directly(
           "CREATE FUNCTION a() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.id := nextval('s_id_seq'); RETURN NEW; END $$",
           "CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION a()");
-      assertThat(readAfter(rig, "INSERT INTO t VALUES (0)", "SELECT lastval()")).isEqualTo("2");
+      try (Connection connection = rig.db.getConnection()) {
+        execute(connection, "UPDATE s SET n = 5", "INSERT INTO t VALUES (0)");
+        assertThat(look(connection, "SELECT lastval()")).isEqualTo("2");
+      }
     }
   }
 
@@ -103,13 +187,13 @@ class FirstIdReadTest {
   void anIdThatANullParameterDrewIsReadAfterAKnownWrite(Target target) throws Exception {
     assumeTrue(target.isMariaDb());
     try (Rig rig = rig(target)) {
-      rig.run("INSERT INTO t VALUES (1)");
+      makeKnown(rig, "INSERT INTO t VALUES (1)");
       try (Connection connection = rig.db.getConnection();
           PreparedStatement insert = connection.prepareStatement("INSERT INTO s VALUES (?, 2)")) {
         execute(connection, "INSERT INTO t VALUES (2)");
         insert.setNull(1, Types.INTEGER);
         insert.executeUpdate();
-        assertThat(look(connection, lastId(target))).isEqualTo("2");
+        assertThat(look(connection, lastId(target))).isEqualTo("3");
       }
     }
   }

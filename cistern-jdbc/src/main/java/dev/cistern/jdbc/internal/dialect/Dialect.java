@@ -292,6 +292,11 @@ public abstract class Dialect {
     return false;
   }
 
+  /** Returns the sequence that gives a column its default. Takes the table as SQL names it. */
+  public Optional<String> defaultSequence(String table, String column) throws SQLException {
+    return Optional.empty();
+  }
+
   /** Returns whether the driver makes its generated keys from the session's last id. */
   public boolean driverReadsIds() {
     return false;

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.lang.invoke.MethodHandle;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
@@ -53,6 +54,13 @@ final class PostgresDialect extends Dialect {
           "read committed", Connection.TRANSACTION_READ_COMMITTED,
           "repeatable read", Connection.TRANSACTION_REPEATABLE_READ,
           "serializable", Connection.TRANSACTION_SERIALIZABLE);
+
+  private static final String DEFAULT_SEQUENCE =
+      """
+      SELECT substring(pg_get_expr(adbin, adrelid) FROM '^nextval[(]''([^'']+)')
+      FROM pg_catalog.pg_attrdef JOIN pg_catalog.pg_attribute ON attrelid = adrelid AND attnum = adnum
+      WHERE adrelid = ?::regclass AND attname = ?
+      """;
 
   private static final String UNLIKELY_MILLIS = "86400017";
 
@@ -204,6 +212,17 @@ final class PostgresDialect extends Dialect {
       executeWithoutBeginning("DISCARD SEQUENCES"); // It may yet set its isolation level.
     }
     return true;
+  }
+
+  @Override
+  public Optional<String> defaultSequence(String table, String column) throws SQLException {
+    try (PreparedStatement query = connection.prepareStatement(DEFAULT_SEQUENCE)) {
+      query.setString(1, table);
+      query.setString(2, column);
+      try (ResultSet row = query.executeQuery()) {
+        return Optional.ofNullable(row.next() ? row.getString(1) : null);
+      }
+    }
   }
 
   @Override

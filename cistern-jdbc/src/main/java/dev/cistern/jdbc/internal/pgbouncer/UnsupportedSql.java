@@ -7,6 +7,7 @@ import dev.cistern.jdbc.Pooler;
 import dev.cistern.jdbc.SessionReset;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import dev.cistern.jdbc.internal.driver.DriverConnector;
+import dev.cistern.jdbc.internal.sql.IdClauses;
 import dev.cistern.jdbc.internal.sql.Routines;
 import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlClassifier;
@@ -115,7 +116,9 @@ final class UnsupportedSql {
         && !inTransaction
         && sql.has(SqlHint.READS_ID)
         && (!sql.mayWrite() || mode == Pooler.STATEMENT)
-        && !sql.has(SqlHint.DRAWS_ID)) {
+        && !(mode == Pooler.STATEMENT
+            ? IdClauses.alwaysDraws(sql, false)
+            : sql.has(SqlHint.DRAWS_ID))) {
       throw refusal(
           "lastval and currval outside a transaction would read another client's id. Instead, use RETURNING or getGeneratedKeys.");
     }

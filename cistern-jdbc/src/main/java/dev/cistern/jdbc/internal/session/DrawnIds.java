@@ -72,7 +72,9 @@ final class DrawnIds {
   /** Returns whether all that this SQL reads was drawn by the writes, or is by the SQL itself. */
   boolean cover(SqlEffects read) throws SQLException {
     examineAll();
-    examine(new Write(read, false));
+    if (IdClauses.insertsBeforeItReads(read) || IdClauses.alwaysDraws(read, false)) {
+      examine(new Write(read, false));
+    }
     Set<String> named = IdClauses.sequencesRead(read);
     boolean inRoutine =
         dialect.syntax() == SqlSyntax.POSTGRESQL && named.isEmpty() && !read.hasWord("lastval");
@@ -89,7 +91,7 @@ final class DrawnIds {
   @CanIgnoreReturnValue
   private boolean examine(Write write) throws SQLException {
     SqlEffects sql = write.sql;
-    if (sql.has(SqlHint.DRAWS_ID)) {
+    if (IdClauses.alwaysDraws(sql, write.counted)) {
       drew = true;
       sources.addAll(IdClauses.sequencesDrawn(sql));
     }
@@ -112,10 +114,14 @@ final class DrawnIds {
             String table = IdClauses.plain(insert.table());
             drew = true;
             sources.addAll(List.of(table, table + "_" + column + "_seq"));
+            dialect
+                .defaultSequence(insert.table(), columns.getColumnName(i))
+                .map(IdClauses::plain)
+                .ifPresent(sources::add);
           }
         }
       }
-      return !hasId && sql.isOneStatement() && !sql.hasUnknownCalls();
+      return !hasId && sql.isOneStatement() && !sql.hasUnknownCalls() && !sql.has(SqlHint.DRAWS_ID);
     } catch (SQLException e) {
       if (dialect.isFatal(e) || dialect.isCancellation(e)) {
         throw e;

@@ -3,7 +3,6 @@ package dev.cistern.jdbc.internal.session;
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlHint;
-import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.SQLException;
 import java.sql.SQLNonTransientException;
 import java.sql.Statement;
@@ -65,7 +64,7 @@ final class LastIds {
       foreign = false;
     } else if (reads && !(mayAsk && drawn.cover(sql))) {
       throw new SQLNonTransientException(
-          "This SQL reads the session's last id, which may be an earlier borrower's. From now on the pool clears ids between borrowers, so borrow again and repeat the work; or use getGeneratedKeys.",
+          "This SQL reads the session's last id, which may be an earlier borrower's. It was not sent, and earlier statements stand. From now on the pool clears ids between borrowers; getGeneratedKeys never meets this.",
           "55000");
     }
   }
@@ -93,8 +92,7 @@ final class LastIds {
     if (!habits.reads && !habits.known[Habits.slot(sql)]) {
       newWrites.set(Habits.slot(sql));
     }
-    // On MySQL the id that a trigger draws ends with that trigger.
-    if (foreign && !(dialect.syntax() == SqlSyntax.MYSQL && addsNoRow(sql))) {
+    if (foreign && !addsNoRow(sql)) {
       boolean single = sql.isOneStatement();
       long rows = rows(result, statement);
       if (rows != 0 || !single || sql.has(SqlHint.DRAWS_ID) || sql.mayCommitInParts()) {

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the plain forms in which SQL draws or reads an id, in the start that {@link SqlEffects}
- * keeps. What it does not find counts as unknown. Names are in lower case, without their schema.
+ * keeps. What it does not find counts as unknown. Names are in lower case and unquoted.
  */
 public final class IdClauses {
   private static final Pattern DRAWS = sequenceAfter("(?:nextval|setval)", "next");
@@ -22,15 +22,17 @@ public final class IdClauses {
   private static final Pattern INSERT =
       Pattern.compile(
           """
-          (?ix) (?: ^ | [;(]\\s* ) (?:insert|replace) \\s+ (ignore\\s+)? (?:into\\s+)? ([\\w$."`\\[\\]]++) (?:\\s+as\\s+\\w+)? \\s*
-          (?: \\( ([^()]*+) \\) \\s* )? (values?|select|default|set) \\b \\s* (?: \\( ([^()]*+) )?""");
+          (?ix) (?: ^ | [;()]\\s* ) (?:insert|replace) \\s+ (ignore\\s+)? (?:into\\s+)? ([\\w$."`\\[\\]]++) (?:\\s+as\\s+\\w+)? \\s*
+          (?: \\( ([^()]*+) \\) \\s* )? (values?|select|default|set) \\b \\s* (?: \\( ((?:[^()]|\\(\\))*+) )?""");
+  private static final Pattern READS_IN_FIRST_STATEMENT =
+      Pattern.compile("(?i)[^;]*?(lastval|currval|last_insert|identity|value\\s+for)");
 
   /**
    * An INSERT.
    *
    * @param table as it was written
    * @param columns those that it lists; null if it has no list
-   * @param firstRow the values of its first row, as far as they have no parentheses
+   * @param firstRow the values of its first row, up to the first that has an argument
    */
   public record Insert(
       String table,
@@ -71,6 +73,25 @@ public final class IdClauses {
     return sequences(READS, sql);
   }
 
+  /**
+   * Returns whether its own text draws an id whenever it succeeds.
+   *
+   * @param counted whether the server has reported a row for it
+   */
+  public static boolean alwaysDraws(SqlEffects sql, boolean counted) {
+    return sql.has(SqlHint.DRAWS_ID)
+        && (sql.hasWord("last_insert_id") || !sequencesDrawn(sql).isEmpty())
+        && Stream.of("coalesce", "case", "if", "ifnull", "nvl").noneMatch(sql::hasWord)
+        && (counted || sql.hasWord("dual") || !(sql.hasWord("from") || sql.hasWord("where")));
+  }
+
+  /** Returns whether it starts with an INSERT, and reads an id only in a later statement. */
+  public static boolean insertsBeforeItReads(SqlEffects sql) {
+    return sql.source.stripLeading().regionMatches(true, 0, "insert", 0, 6)
+        && !sql.isOneStatement()
+        && !READS_IN_FIRST_STATEMENT.matcher(sql.source).lookingAt();
+  }
+
   private static Set<String> sequences(Pattern pattern, SqlEffects sql) {
     return pattern
         .matcher(sql.source)
@@ -102,10 +123,8 @@ public final class IdClauses {
     return Stream.of(text.split(",", -1)).map(IdClauses::plain).toList();
   }
 
-  /** Strips a name of its schema, quotes and case. */
+  /** Strips a name of its quotes and case. */
   public static String plain(String name) {
-    return name.substring(name.lastIndexOf('.') + 1)
-        .replaceAll("[\\s'\"`\\[\\]]", "")
-        .toLowerCase(Locale.ROOT);
+    return name.replaceAll("[\\s'\"`\\[\\]]", "").toLowerCase(Locale.ROOT);
   }
 }

@@ -49,6 +49,11 @@ final class MentionScanner {
       addIf(previous.equals("like") && token.equals("'last_insert_id"), SqlHint.READS_ID);
     } else if (token.equals("(")) {
       addIf(previous.equals("last_insert_id") && !next.equals(")"), SqlHint.DRAWS_ID);
+      // SQL Server's is the usual end of an INSERT's text, and then reads that one's id.
+      boolean reads =
+          previous.equals("identity")
+              || (previous.equals("scope_identity") && !names.contains(Mentions.word("insert")));
+      addIf(reads && next.equals(")"), SqlHint.READS_ID);
     } else if (Lexer.isName(token) || token.startsWith("@@")) {
       String name = Lexer.unquoted(token);
       boolean called = next.equals("(") || inProcedureName;

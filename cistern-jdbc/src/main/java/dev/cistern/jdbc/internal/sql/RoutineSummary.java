@@ -52,7 +52,10 @@ public final class RoutineSummary {
     // A view that is hidden from the user is most likely just a query.
     writes = effects.mayWrite() && (body != null || trigger != Definition.Trigger.NAME);
     ambiguous = BuiltInFunctions.isBuiltIn(syntax, name.toLowerCase(Locale.ROOT));
-    risk = (mentions.hints & INHERITED_HINTS) | riskOf(effects) | (writes ? WRITES : 0);
+    // A default draws too, but any write counts as drawing without that.
+    boolean named = trigger == Definition.Trigger.NAME || trigger == Definition.Trigger.CALL;
+    int inherited = INHERITED_HINTS | (named ? SqlHint.DRAWS_ID.bit() : 0);
+    risk = (mentions.hints & inherited) | riskOf(effects) | (writes ? WRITES : 0);
   }
 
   private static int riskOf(SqlEffects effects) {
