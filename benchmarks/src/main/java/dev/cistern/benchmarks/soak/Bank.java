@@ -241,7 +241,9 @@ final class Bank {
     int open = Backends.count(site);
     return open == Site.CONNECTIONS && pool.stats().abandoned() == 0
         ? Optional.empty()
-        : Optional.of(site + " has " + open + " sessions, and the pool says " + pool.stats());
+        : Optional.of(
+            "%s has %d sessions, and the pool says %s; %d abandoned"
+                .formatted(site, open, pool.stats(), pool.stats().abandoned()));
   }
 
   private record Move(int id, int payer, int payee, int amount) {

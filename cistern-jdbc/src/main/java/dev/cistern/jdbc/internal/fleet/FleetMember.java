@@ -66,7 +66,7 @@ public final class FleetMember implements Lifecycle<Session>, Rebalancer.Connect
     if (balancer == null) {
       Rebalancer started = new Rebalancer(this, permits, pool, issuer.budget, clock);
       balancer = started;
-      started.scheduleTick();
+      started.start();
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.cistern.jdbc.internal.fleet;
 
+import static dev.cistern.internal.util.Nanos.FOREVER;
 import static dev.cistern.internal.util.Nanos.MILLI;
 import static dev.cistern.internal.util.Nanos.SECOND;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
@@ -7,11 +8,11 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import dev.cistern.Action;
 import dev.cistern.Pool;
 import dev.cistern.PoolStats;
-import dev.cistern.Registration;
 import dev.cistern.Use;
 import dev.cistern.internal.util.Backoff;
 import dev.cistern.internal.util.Scheduler;
 import dev.cistern.jdbc.internal.session.Session;
+import dev.cistern.jdbc.internal.session.Turns;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Queue;
@@ -62,7 +63,8 @@ final class Rebalancer {
   /** When each open that has not ended began. */
   private final Queue<Long> opens = new ConcurrentLinkedQueue<>();
 
-  private @Nullable Registration nextTick;
+  private final Turns ticks;
+
   private boolean inRound;
   private long roundAt;
   private long borrowsAtRound;
@@ -78,19 +80,15 @@ final class Rebalancer {
     this.failedAt = clock.nanoTime();
     this.policy = new FairSharePolicy(budget, failedAt);
     this.schedule = new CensusSchedule(budget, new Random(), failedAt);
+    this.ticks = new Turns(clock, () -> held.isClosed() ? FOREVER : TICK, () -> true, this::tick);
   }
 
-  synchronized void scheduleTick() {
-    if (!held.isClosed()) {
-      nextTick = clock.schedule(TICK, () -> clock.execute(this::tick));
-    }
+  void start() {
+    ticks.start();
   }
 
-  /** Call it once the permits are closed. */
-  synchronized void stop() {
-    if (nextTick != null) {
-      nextTick.cancel();
-    }
+  void stop() {
+    ticks.close();
   }
 
   synchronized PermitCounts census() {
@@ -98,13 +96,9 @@ final class Rebalancer {
   }
 
   private void tick() {
-    try {
-      held.unparkSurplus().ifPresent(surplus -> spawn(() -> connections.drop(surplus)));
-      if (held.count() > 0) {
-        startWhatIsDue(pool.stats(), clock.nanoTime());
-      }
-    } finally {
-      scheduleTick();
+    held.unparkSurplus().ifPresent(surplus -> spawn(() -> connections.drop(surplus)));
+    if (held.count() > 0) {
+      startWhatIsDue(pool.stats(), clock.nanoTime());
     }
   }
 

@@ -24,7 +24,6 @@ public final class LastResults {
   private final LastIds ids;
 
   // Whether the session may hold an earlier borrower's, and whether it has this one's by now.
-
   private boolean foreignDiagnostics;
   private boolean ownDiagnostics;
   private boolean ownQuery;
@@ -112,7 +111,6 @@ public final class LastResults {
   void loanEnded() {
     ids.loanEnded();
     foreignDiagnostics |= ownDiagnostics;
-
     ownDiagnostics = false;
     ownQuery = false;
     replacedWarnings = false;

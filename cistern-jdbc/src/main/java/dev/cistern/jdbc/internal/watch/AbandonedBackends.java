@@ -6,10 +6,12 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.cistern.Deadline;
 import dev.cistern.internal.util.Backoff;
+import dev.cistern.internal.util.Nanos;
 import dev.cistern.jdbc.internal.dialect.Backend;
 import dev.cistern.jdbc.internal.session.Quietly;
 import dev.cistern.jdbc.internal.session.SessionOwner;
 import dev.cistern.jdbc.internal.session.SqlCall;
+import dev.cistern.jdbc.internal.session.Turns;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
 import java.util.ArrayList;
@@ -21,6 +23,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -49,16 +52,18 @@ public final class AbandonedBackends {
   /** When each of those behind a pooler was abandoned, oldest first. */
   private final Queue<Long> hidden = new ConcurrentLinkedQueue<>();
 
+  private final AtomicInteger looks = new AtomicInteger();
+  private final Turns turns;
+
   // Guarded by this, under which nothing blocks.
   private final List<Deadline> logins = new ArrayList<>();
   private CompletableFuture<Boolean> look = CompletableFuture.completedFuture(true);
   private long lookedAt;
-  private int looks;
-  private boolean scheduled;
 
   public AbandonedBackends(SessionOwner owner, ServerProbe probe) {
     this.owner = owner;
     this.probe = probe;
+    this.turns = new Turns(owner.scheduler(), this::pause, () -> true, this::lookInTurn);
   }
 
   public int count() {
@@ -67,30 +72,23 @@ public final class AbandonedBackends {
 
   public synchronized void add(Backend backend, boolean mayCommit) {
     backends.put(backend, mayCommit);
-    looks = 0;
-    schedule();
+    looks.set(0);
+    turns.start();
   }
 
   /** Adds one behind a pooler in front of PostgreSQL. */
   public synchronized void addHidden() {
     hidden.add(owner.scheduler().nanoTime());
-    looks = 0;
-    schedule();
+    looks.set(0);
+    turns.start();
   }
 
-  private synchronized void schedule() {
-    if (!scheduled && count() > 0 && !probe.isClosed()) {
-      scheduled = true;
-      owner.after(PAUSE.after(++looks)).onExpiry(this::lookInTurn);
-    }
+  private long pause() {
+    return count() == 0 || probe.isClosed() ? Nanos.FOREVER : PAUSE.after(looks.incrementAndGet());
   }
 
   private void lookInTurn() {
-    startLook().join();
-    synchronized (this) {
-      scheduled = false;
-      schedule();
-    }
+    awaitLook(20 * STALLED);
   }
 
   /**
@@ -99,9 +97,10 @@ public final class AbandonedBackends {
    * @param open counts the pool's open connections
    */
   public <T> T admit(IntSupplier open, SqlCall<T> login) throws SQLException {
+    turns.start(); // A full heap may have kept add from it.
     Deadline turn = tryEnter(open);
     if (turn == null) {
-      awaitLook();
+      awaitLook(STALLED / 2);
       turn = tryEnter(open);
     }
     if (turn == null) {
@@ -131,13 +130,13 @@ public final class AbandonedBackends {
     return turn;
   }
 
-  private void awaitLook() {
+  private void awaitLook(long nanos) {
     try {
-      startLook().get(STALLED / 2, NANOSECONDS);
+      startLook().get(nanos, NANOSECONDS);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     } catch (ExecutionException | TimeoutException e) {
-      // The engine asks again shortly.
+      // Another look follows.
     }
   }
 

@@ -7,6 +7,7 @@ import dev.cistern.internal.util.Scheduler;
 import dev.cistern.jdbc.internal.dialect.Backend;
 import dev.cistern.jdbc.internal.session.Link;
 import dev.cistern.jdbc.internal.session.SqlErrors;
+import dev.cistern.jdbc.internal.session.Turns;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.util.Collection;
@@ -57,10 +58,9 @@ public final class LinkMonitor {
   private final Scheduler scheduler;
   private final Supplier<List<? extends Link>> links;
   private final Server server;
-  private volatile @Nullable Registration timer;
-  private volatile boolean closed;
+  private final Turns turns;
 
-  // Only one tick runs at a time.
+  // Only one turn runs at a time.
   private Map<Link, Silence> silences = Map.of();
   private boolean unreachable;
 
@@ -68,23 +68,18 @@ public final class LinkMonitor {
     this.scheduler = scheduler;
     this.links = links;
     this.server = server;
+    this.turns = new Turns(scheduler, () -> TICK, this::isLookDue, this::look);
   }
 
   public void start() {
-    if (!closed) {
-      timer = scheduler.schedule(TICK, this::tick);
-    }
+    turns.start();
   }
 
   public void close() {
-    closed = true;
-    Registration next = timer;
-    if (next != null) {
-      next.cancel();
-    }
+    turns.close();
   }
 
-  private void tick() {
+  private boolean isLookDue() {
     long now = scheduler.nanoTime();
     Map<Link, Silence> silent = new HashMap<>();
     for (Link link : links.get()) {
@@ -99,19 +94,7 @@ public final class LinkMonitor {
       }
     }
     silences = silent;
-    if (unreachable || silent.values().stream().anyMatch(silence -> now - silence.lookAt >= 0)) {
-      scheduler.execute(this::lookAndGoOn);
-    } else {
-      start();
-    }
-  }
-
-  private void lookAndGoOn() {
-    try {
-      look();
-    } finally {
-      start();
-    }
+    return unreachable || silent.values().stream().anyMatch(silence -> now - silence.lookAt >= 0);
   }
 
   private void look() {

@@ -126,4 +126,14 @@ class LinkMonitorTest implements Link, LinkMonitor.Server {
 
   @Override
   public void checkIdle() {}
+
+  /** With the heap full, a worker can die before it gets to its task. */
+  @Test
+  void aLookThatIsLostDoesNotEndTheWatch() {
+    FakeScheduler own = new FakeScheduler();
+    answer = () -> State.GONE;
+    new LinkMonitor(LosingScheduler.of(own), () -> List.of(this), this).start();
+    own.advance(ofSeconds(60));
+    assertThat(ended).isTrue();
+  }
 }
