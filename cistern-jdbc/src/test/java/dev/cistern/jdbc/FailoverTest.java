@@ -16,6 +16,7 @@ import dev.cistern.testbed.MariaDb;
 import dev.cistern.testbed.Postgres;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -104,6 +105,28 @@ class FailoverTest {
             return time(() -> eventually(() -> writes(rig, inTransaction)));
           }
         });
+  }
+
+  @Test
+  void aPoolLeftOnAStandbyMovesOnAfterAFullHeap() throws Exception {
+    AtomicBoolean full = new AtomicBoolean();
+    try (Rig rig = onTheStandby(1)) {
+      rig.db.setCredentialsProvider(
+          () -> {
+            if (full.getAndSet(false)) {
+              throw new OutOfMemoryError();
+            }
+            return Credentials.of(rig.database.user(), rig.database.password());
+          });
+      rig.fill();
+      full.set(true);
+      eventually(() -> !writes(rig, false) && !full.get());
+      rig.relay.retarget(primary.port());
+
+      eventually(() -> writes(rig, false));
+
+      assertThat(rig.replaced()).isOne();
+    }
   }
 
   @Test

@@ -7,6 +7,7 @@ import dev.cistern.jdbc.internal.session.Quietly;
 import dev.cistern.jdbc.internal.session.Session;
 import dev.cistern.jdbc.internal.session.SessionHealth;
 import dev.cistern.jdbc.internal.session.SessionOwner;
+import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -84,21 +85,24 @@ final class ReadOnlyFailover {
   }
 
   private void probe() {
-    Quietly.attempt(
-        "look for a server that takes writes",
-        () -> {
-          Session session = factory.open();
-          try {
-            if (session.health.wasOpenedWritable()) {
-              retireAll.run();
-            }
-          } finally {
-            session.connection.close();
-          }
-        });
-    synchronized (this) {
-      probe = null;
-      quiet = owner.after(PAUSE.after(knewWritable ? 1 : ++probes + 1));
+    try {
+      Quietly.attempt("look for a server that takes writes", this::moveOnIfWritable);
+    } finally {
+      synchronized (this) {
+        probe = null;
+        quiet = owner.after(PAUSE.after(knewWritable ? 1 : ++probes + 1));
+      }
+    }
+  }
+
+  private void moveOnIfWritable() throws SQLException {
+    Session session = factory.open();
+    try {
+      if (session.health.wasOpenedWritable()) {
+        retireAll.run();
+      }
+    } finally {
+      session.connection.close();
     }
   }
 

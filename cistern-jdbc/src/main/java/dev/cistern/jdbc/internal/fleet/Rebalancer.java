@@ -230,8 +230,7 @@ final class Rebalancer {
 
   /** Opens a connection in the background, and parks it for the engine if it is to be kept. */
   private void open(long now, Use<AdvisoryPermit, Boolean, Exception> keep, Runnable ended) {
-    opens.add(now);
-    spawn(
+    Action<Exception> task =
         () -> {
           Session connection = null;
           try {
@@ -246,7 +245,14 @@ final class Rebalancer {
               connections.drop(connection);
             }
           }
-        });
+        };
+    opens.add(now);
+    try {
+      spawn(task);
+    } catch (RuntimeException | Error noThread) {
+      opens.remove(now);
+      throw noThread;
+    }
   }
 
   /** While this fails, the pool serves from the connections that it has. */

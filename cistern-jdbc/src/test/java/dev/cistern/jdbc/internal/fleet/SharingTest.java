@@ -15,6 +15,7 @@ import java.sql.Connection;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -82,6 +83,31 @@ class SharingTest {
       await().until(() -> fleet.permits() == 3);
       assertThat(frozen.isValid(1)).isFalse();
     }
+  }
+
+  @Test
+  void anOpenThatGetsNoThreadGivesUpItsPlace() {
+    AtomicBoolean outOfThreads = new AtomicBoolean();
+    CisternDataSource pool = fleet.pool(20, 6);
+    pool.setMinimumIdle(0);
+    pool.setThreadFactory(
+        task -> {
+          boolean growing =
+              Stream.of(new Throwable().getStackTrace())
+                  .anyMatch(frame -> frame.toString().contains("Rebalancer.grow("));
+          if (growing && outOfThreads.getAndSet(false)) {
+            throw new OutOfMemoryError("unable to create native thread");
+          }
+          return new Thread(task);
+        });
+    fleet.load(pool, 3);
+    await().until(() -> size(pool) >= 3);
+
+    outOfThreads.set(true);
+    fleet.load(pool, 5);
+
+    await().dontCatchUncaughtExceptions().until(() -> !outOfThreads.get() && fleet.permits() == 6);
+    assertThat(fleet.failures).isEmpty();
   }
 
   @Test
