@@ -22,7 +22,7 @@ import org.openjdk.jmh.annotations.Warmup;
 @State(Scope.Benchmark)
 @BenchmarkMode(Mode.Throughput)
 @OutputTimeUnit(TimeUnit.MILLISECONDS)
-@Warmup(iterations = 3, time = 1)
+@Warmup(iterations = 7, time = 1) // The compiler shares the cores with the server.
 @Measurement(iterations = 2, time = 1)
 @SuppressWarnings("NullAway.Init")
 public class RealQuery {
