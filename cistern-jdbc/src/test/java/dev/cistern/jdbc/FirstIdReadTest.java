@@ -111,6 +111,22 @@ class FirstIdReadTest {
     }
   }
 
+  @OnServers
+  void aDrawThatComesAfterTheReadOrIsNeverSentIsNoProof(Target target) throws Exception {
+    try (Rig rig = rig(target)) {
+      makeKnown(rig, "INSERT INTO u (id, n) VALUES (10, 0)");
+      try (Connection connection = rig.db.getConnection()) {
+        execute(connection, "INSERT INTO u (id, n) VALUES (20, 0)");
+        String both =
+            target.isPostgres()
+                ? "SELECT nextval('g'), currval('s_id_seq')"
+                : "SELECT LAST_INSERT_ID(LAST_INSERT_ID() + 1)";
+        assertThat(look(connection, both)).isEqualTo(REFUSED);
+        assertThat(look(connection, lastId(target))).isEqualTo(REFUSED);
+      }
+    }
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
@@ -121,6 +137,14 @@ class FirstIdReadTest {
           INSERT INTO other.s (n) VALUES (%d) | currval('public.s_id_seq') | refused with 55000
           INSERT INTO other.s (n) VALUES (%d) | currval('s_id_seq') | refused with 55000
           INSERT INTO other.s (n) VALUES (%d) | currval('other.s_id_seq') | 2
+          INSERT INTO t VALUES (%d) | lastval(), nextval('s_id_seq') | refused with 55000
+          INSERT INTO t VALUES (%d) | currval('s_id_seq'); SELECT nextval('s_id_seq') | refused with 55000
+          INSERT INTO t VALUES (%d) | setval('s_id_seq', currval('s_id_seq')) | refused with 55000
+          INSERT INTO t VALUES (%d) | nextval('s_id_seq'), currval('s_id_seq') | 3
+          SELECT setval('s_id_seq', %d, false) | currval('s_id_seq') | refused with 55000
+          SELECT setval('u_id_seq', %d) | lastval() | refused with 55000
+          INSERT INTO u (n) VALUES (%d) | currval('public.u_id_seq') | 2
+          INSERT INTO public.u (n) VALUES (%d) | currval(pg_get_serial_sequence('u', 'id')) | 2
           INSERT INTO shares (n) VALUES (%d) | currval('g') | 2
           WITH x AS (SELECT %d v) INSERT INTO u (n) SELECT v FROM x | lastval() | 2
           """)

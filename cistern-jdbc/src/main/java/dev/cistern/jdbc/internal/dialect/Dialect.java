@@ -297,6 +297,13 @@ public abstract class Dialect {
     return Optional.empty();
   }
 
+  /**
+   * Returns the name of a table or sequence without its schema, if it is known to mean the same.
+   */
+  public String withoutNeedlessSchema(String name) throws SQLException {
+    return name;
+  }
+
   /** Returns whether the driver makes its generated keys from the session's last id. */
   public boolean driverReadsIds() {
     return false;

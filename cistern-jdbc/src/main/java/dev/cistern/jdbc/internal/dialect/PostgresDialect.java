@@ -62,6 +62,13 @@ final class PostgresDialect extends Dialect {
       WHERE adrelid = ?::regclass AND attname = ?
       """;
 
+  /** A cast to regclass would fail the transaction on a schema that the user may not use. */
+  private static final String VISIBLE_NAME =
+      """
+      SELECT relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+      WHERE relname = ?::name AND nspname || '.' || relname = ? AND pg_catalog.pg_table_is_visible(c.oid)
+      """;
+
   private static final String UNLIKELY_MILLIS = "86400017";
 
   private record Option(String name, MethodHandle getter, Object value) {}
@@ -221,6 +228,17 @@ final class PostgresDialect extends Dialect {
       query.setString(2, column);
       try (ResultSet row = query.executeQuery()) {
         return Optional.ofNullable(row.next() ? row.getString(1) : null);
+      }
+    }
+  }
+
+  @Override
+  public String withoutNeedlessSchema(String name) throws SQLException {
+    try (PreparedStatement query = connection.prepareStatement(VISIBLE_NAME)) {
+      query.setString(1, name.substring(name.indexOf('.') + 1));
+      query.setString(2, name);
+      try (ResultSet row = query.executeQuery()) {
+        return row.next() ? row.getString(1) : name;
       }
     }
   }

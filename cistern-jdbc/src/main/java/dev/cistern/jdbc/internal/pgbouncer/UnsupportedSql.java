@@ -116,9 +116,10 @@ final class UnsupportedSql {
         && !inTransaction
         && sql.has(SqlHint.READS_ID)
         && (!sql.mayWrite() || mode == Pooler.STATEMENT)
-        && !(mode == Pooler.STATEMENT
-            ? IdClauses.alwaysDraws(sql, false)
-            : sql.has(SqlHint.DRAWS_ID))) {
+        && (IdClauses.readsBeforeItDraws(sql)
+            || !(mode == Pooler.STATEMENT
+                ? IdClauses.alwaysDraws(sql, false)
+                : sql.has(SqlHint.DRAWS_ID)))) {
       throw refusal(
           "lastval and currval outside a transaction would read another client's id. Instead, use RETURNING or getGeneratedKeys.");
     }

@@ -10,6 +10,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -72,29 +73,51 @@ final class DrawnIds {
   /** Returns whether all that this SQL reads was drawn by the writes, or is by the SQL itself. */
   boolean cover(SqlEffects read) throws SQLException {
     examineAll();
-    if (IdClauses.insertsBeforeItReads(read) || IdClauses.alwaysDraws(read, false)) {
-      examine(new Write(read, false));
+    // Its own draws are kept apart, because it may yet be refused or fail.
+    DrawnIds own = new DrawnIds(dialect);
+    if (IdClauses.alwaysDraws(read, false) && !IdClauses.readsBeforeItDraws(read)) {
+      own.noteDraw(IdClauses.sequencesDrawnFirst(read));
     }
+    if (IdClauses.insertsBeforeItReads(read)) {
+      own.examineInsert(new Write(read, false));
+    }
+    own.sources.addAll(sources);
     Set<String> named = IdClauses.sequencesRead(read);
     boolean inRoutine =
         dialect.syntax() == SqlSyntax.POSTGRESQL && named.isEmpty() && !read.hasWord("lastval");
-    return drew && !inRoutine && !named.contains("?") && sources.containsAll(named);
+    return (drew || own.drew)
+        && !inRoutine
+        && !named.contains("?")
+        && (own.sources.containsAll(named) || shortest(own.sources).containsAll(shortest(named)));
+  }
+
+  private Set<String> shortest(Set<String> names) throws SQLException {
+    Set<String> all = new HashSet<>();
+    for (String name : names) {
+      all.add(dialect.withoutNeedlessSchema(name));
+    }
+    return all;
+  }
+
+  private void noteDraw(Collection<String> from) {
+    drew = true;
+    sources.addAll(from);
   }
 
   private void examineAll() throws SQLException {
     while (!unexamined.isEmpty()) {
-      unsure |= !examine(unexamined.remove(0));
+      Write write = unexamined.remove(0);
+      if (IdClauses.alwaysDraws(write.sql, write.counted)) {
+        noteDraw(IdClauses.sequencesDrawn(write.sql));
+      }
+      unsure |= !examineInsert(write);
     }
   }
 
-  /** Notes what the write has drawn, and returns false if that is not known. */
+  /** Notes what its INSERT has drawn, and returns false if that is not known. */
   @CanIgnoreReturnValue
-  private boolean examine(Write write) throws SQLException {
+  private boolean examineInsert(Write write) throws SQLException {
     SqlEffects sql = write.sql;
-    if (IdClauses.alwaysDraws(sql, write.counted)) {
-      drew = true;
-      sources.addAll(IdClauses.sequencesDrawn(sql));
-    }
     IdClauses.Insert insert = IdClauses.firstInsert(sql, dialect.syntax()).orElse(null);
     if (insert == null) {
       return false;
@@ -112,8 +135,7 @@ final class DrawnIds {
           boolean unnamed = insert.keyword().equals("set") && !sql.hasWord(column);
           if (adds && (unnamed || insert.leavesOut(column, i - 1))) {
             String table = IdClauses.plain(insert.table());
-            drew = true;
-            sources.addAll(List.of(table, table + "_" + column + "_seq"));
+            noteDraw(List.of(table, table + "_" + column + "_seq"));
             dialect
                 .defaultSequence(insert.table(), columns.getColumnName(i))
                 .map(IdClauses::plain)

@@ -8,6 +8,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -17,13 +18,16 @@ import org.jspecify.annotations.Nullable;
  * keeps. What it does not find counts as unknown. Names are in lower case and unquoted.
  */
 public final class IdClauses {
-  private static final Pattern DRAWS = sequenceAfter("(?:nextval|setval)", "next");
+  private static final Pattern DRAWS = sequenceAfter("nextval", "next");
   private static final Pattern READS = sequenceAfter("currval", "(?:current|previous)");
   private static final Pattern INSERT =
       Pattern.compile(
           """
           (?ix) (?: ^ | [;()]\\s* ) (?:insert|replace) \\s+ (ignore\\s+)? (?:into\\s+)? ([\\w$."`\\[\\]]++) (?:\\s+as\\s+\\w+)? \\s*
           (?: \\( ([^()]*+) \\) \\s* )? (values?|select|default|set) \\b \\s* (?: \\( ((?:[^()]|\\(\\))*+) )?""");
+  private static final Pattern ANY_READ =
+      Pattern.compile(
+          "(?i)lastval|currval|last_insert_id\\s*+\\(\\s*+\\)|@@|(?:current|previous)\\s++value");
   private static final Pattern READS_IN_FIRST_STATEMENT =
       Pattern.compile("(?i)[^;]*?(lastval|currval|last_insert|identity|value\\s+for)");
 
@@ -66,11 +70,22 @@ public final class IdClauses {
   }
 
   public static Set<String> sequencesDrawn(SqlEffects sql) {
-    return sequences(DRAWS, sql);
+    return sequences(DRAWS, sql.source);
+  }
+
+  /** Returns the sequences that its text draws from before it first reads an id. */
+  public static Set<String> sequencesDrawnFirst(SqlEffects sql) {
+    Matcher read = ANY_READ.matcher(sql.source);
+    return sequences(DRAWS, read.find() ? sql.source.substring(0, read.start()) : sql.source);
+  }
+
+  /** Returns whether its text reads an id before it has drawn from any sequence. */
+  public static boolean readsBeforeItDraws(SqlEffects sql) {
+    return ANY_READ.matcher(sql.source).find() && sequencesDrawnFirst(sql).isEmpty();
   }
 
   public static Set<String> sequencesRead(SqlEffects sql) {
-    return sequences(READS, sql);
+    return sequences(READS, sql.source);
   }
 
   /**
@@ -92,9 +107,9 @@ public final class IdClauses {
         && !READS_IN_FIRST_STATEMENT.matcher(sql.source).lookingAt();
   }
 
-  private static Set<String> sequences(Pattern pattern, SqlEffects sql) {
+  private static Set<String> sequences(Pattern pattern, String text) {
     return pattern
-        .matcher(sql.source)
+        .matcher(text)
         .results()
         .flatMap(found -> Stream.of(found.group(1), found.group(2), found.group(3)))
         .filter(Objects::nonNull)

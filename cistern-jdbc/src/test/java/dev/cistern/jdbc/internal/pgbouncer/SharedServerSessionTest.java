@@ -150,6 +150,9 @@ class SharedServerSessionTest {
                 c ->
                     Database.text(c, "SELECT nextval('q')") + Database.text(c, "SELECT lastval()")))
         .isEqualTo("22");
+    assertThatThrownBy(() -> ask(pool, "SELECT lastval(), nextval('q')"))
+        .hasMessageContaining("RETURNING");
+    assertThat(ask(pool, "SELECT nextval('q'), lastval()")).isEqualTo("3");
   }
 
   @ParameterizedTest
