@@ -147,8 +147,11 @@ public final class BenchCommand implements Callable<Integer> {
     Failure.checkRange("--threads", threads, 1, MOST);
     sizes.forEach(size -> Failure.checkRange("--sizes", size, 1, MOST));
     rates.forEach(rate -> Failure.checkRange("--rate", rate, 1, 100_000));
-    if (rates.isEmpty() ? isGiven("--deadline") : sizes.size() > 1) {
-      throw new Failure("the overload curve needs --rate, and at most one of --sizes.");
+    if (rates.isEmpty() && isGiven("--deadline")) {
+      throw new Failure("--deadline needs --rate. Add the rates to offer, such as --rate 100,200.");
+    }
+    if (!rates.isEmpty() && sizes.size() > 1) {
+      throw new Failure("--sizes is %s, but --rate measures one size. Name one.", sizes);
     }
     if (report != null
         && (Files.isDirectory(report)
@@ -209,7 +212,12 @@ public final class BenchCommand implements Callable<Integer> {
       points.add(
           sweep.offered(size, rate, isGiven("--threads") ? threads : (int) needed, deadline));
     }
-    return new OverloadCurve(setting, points, notes(threads));
+    List<String> notes = new ArrayList<>(notes(threads));
+    if (points.stream().anyMatch(point -> point.inTime() == 0)) {
+      notes.add(
+          "Where nothing was answered in time, the latencies mean nothing. Raise --deadline.");
+    }
+    return new OverloadCurve(setting, points, notes);
   }
 
   private NavigableSet<Integer> steps(int free) {

@@ -38,13 +38,16 @@ record Outcome(
       Measurement unpooled,
       List<Measurement> results,
       List<String> notes) {
+    // The threads cannot tell apart the sizes that have a connection for each of them.
+    long smaller = results.stream().filter(result -> result.size() < threads).count();
+    List<Measurement> distinct = results.stream().limit(smaller + 1).toList();
     Measurement best =
-        results.stream().max(Comparator.comparing(Measurement::throughput)).orElseThrow();
+        distinct.stream().max(Comparator.comparing(Measurement::throughput)).orElseThrow();
     if (best.operations() == 0) {
       throw new Failure("no operation ended within a step. Raise --duration.");
     }
     Measurement chosen =
-        results.stream()
+        distinct.stream()
             .filter(result -> result.throughput() >= GOOD_ENOUGH * best.throughput())
             .findFirst()
             .orElseThrow();
@@ -57,12 +60,14 @@ record Outcome(
           format(" (%.1fx that without a pool)", chosen.throughput() / unpooled.throughput());
     }
     List<String> all = new ArrayList<>(notes);
-    Measurement worst = Collections.min(results, Comparator.comparing(Measurement::throughput));
+    Measurement worst = Collections.min(distinct, Comparator.comparing(Measurement::throughput));
     double margin = Math.max((1 - GOOD_ENOUGH) * best.throughput(), best.noise() + worst.noise());
     boolean noise = results.size() > 1 && best.throughput() - worst.throughput() <= margin;
-    if (noise) {
+    boolean threadsLimit =
+        chosen.size() >= threads && results.get(results.size() - 1).size() > threads;
+    if (noise && !threadsLimit) {
       all.add("The pool is not what limits this workload, or --duration is too short to tell.");
-    } else if (chosen.size() > threads) {
+    } else if (threadsLimit) {
       all.add(
           format(
               "%s at most %s, so larger sizes differ only by chance. Raise --threads.",

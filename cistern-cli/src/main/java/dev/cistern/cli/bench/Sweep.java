@@ -12,6 +12,7 @@ import java.util.List;
 
 /** Runs the steps of a benchmark, one at a time, and shows their progress. */
 final class Sweep {
+  private static final Duration FIRST_WARM_UP = Duration.ofSeconds(8);
   private static final Duration LONGEST_WARM_UP = Duration.ofSeconds(3);
 
   private final Workload workload;
@@ -39,7 +40,7 @@ final class Sweep {
 
   /** Lets the JVM compile and the database fill its caches, or the first size would look slow. */
   void warmUp(int size) throws SQLException, InterruptedException {
-    pooled("warming up", size, shorter(duration.multipliedBy(2)));
+    pooled("warming up", size, Collections.min(List.of(duration.multipliedBy(4), FIRST_WARM_UP)));
   }
 
   Measurement pooled(int size) throws SQLException, InterruptedException {

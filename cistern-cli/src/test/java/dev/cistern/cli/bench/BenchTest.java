@@ -65,11 +65,16 @@ class BenchTest {
   }
 
   @Test
-  void saysThatASizeAboveTheThreadsWonByChance() {
-    assertThat(Outcome.of("", 2, at(0, 9), List.of(at(2, 900), at(8, 1000)), List.of()).notes())
+  void aSizeThatTheThreadsCannotFillNeverWins() {
+    List<Measurement> results = List.of(at(1, 400), at(2, 600), at(8, 1000));
+    Outcome outcome = Outcome.of("", 2, at(0, 9), results, List.of());
+    assertThat(outcome.recommendedSize()).isEqualTo(2);
+    assertThat(outcome.notes())
         .singleElement()
         .asString()
         .contains("2 threads use at most 2 connections");
+    assertThat(Outcome.of("", 2, at(0, 9), results.subList(1, 3), List.of()).recommendedSize())
+        .isNull();
   }
 
   @Test
@@ -192,7 +197,8 @@ class BenchTest {
   void badOptionsFailBeforeAnythingRuns() {
     assertThat(Run.of("bench --sizes 4,0").failure()).contains("--sizes is 0");
     assertThat(Run.of("bench --rate 0").failure()).contains("--rate is 0");
-    assertThat(Run.of("bench --deadline 1s").failure()).contains("needs --rate");
+    assertThat(Run.of("bench --deadline 1s").failure()).contains("--deadline needs --rate");
+    assertThat(Run.of("bench --rate 5 --sizes 2,4").failure()).contains("--sizes is [2, 4]");
     assertThat(Run.of("bench --threads 100000").failure()).contains("--threads is 100000");
     assertThat(Run.of("bench --report no/such/folder.html").failure()).contains("--report");
   }
