@@ -94,7 +94,7 @@ public final class Speed {
     List<String> all = List.of(CISTERN, HIKARI, AGROAL);
     Race race = Race.run(Race.of(JdbcCycle.class, "transaction"), all);
     row(
-        "Borrow, begin, query, ten rows, commit, close; Cistern alone under a deadline, ops/us",
+        "Borrow, begin, query, ten rows, commit, close; only Cistern has a deadline, ops/us",
         all,
         race::score,
         List.of(HIKARI, AGROAL));
@@ -112,7 +112,7 @@ public final class Speed {
     List<String> all = List.of(CISTERN, HIKARI);
     Race race = Race.run(benchmark, all);
     row(
-        "20,000 rows from " + database + "; Cistern alone under a deadline, CPU ms",
+        "20,000 rows from " + database + "; only Cistern has a deadline, CPU ms",
         all,
         who -> race.figure(who, "cpuMillis"),
         List.of(HIKARI));
@@ -129,7 +129,7 @@ public final class Speed {
                   .param("url", urlOf(server.newDatabase())),
               all);
       row(
-          "`SELECT 1` on PostgreSQL, 32 threads on 4 connections; Cistern alone under a deadline, ops/ms",
+          "`SELECT 1` on PostgreSQL, 32 threads on 4 connections; only Cistern has a deadline, ops/ms",
           all,
           race::score,
           List.of(HIKARI));
