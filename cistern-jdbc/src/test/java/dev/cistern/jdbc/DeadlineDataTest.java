@@ -17,6 +17,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
+import com.mysql.cj.jdbc.exceptions.MySQLStatementCancelledException;
 import dev.cistern.Deadline;
 import dev.cistern.junit.FailOnLeak;
 import dev.cistern.testbed.Postgres;
@@ -292,7 +293,13 @@ class DeadlineDataTest {
     eventually(
         () -> {
           rig.fill();
-          return thrownInBudget(() -> rig.run(sql)) instanceof SQLTimeoutException;
+          Throwable thrown = thrownInBudget(() -> rig.run(sql));
+          // If its KILL returns first, MySQL's driver throws its own error in place of the
+          // server's.
+          boolean hidden =
+              thrown instanceof CommitOutcomeUnknownException
+                  && thrown.getCause().getCause() instanceof MySQLStatementCancelledException;
+          return hidden || thrown instanceof SQLTimeoutException;
         });
   }
 
@@ -300,6 +307,23 @@ class DeadlineDataTest {
   void anAutoCommitWriteThatTheServerCancelledIsATimeout(Target target) throws Exception {
     try (Rig rig = new Rig(target, 1)) {
       assertConfirmedCancel(rig, target.endlessInsert());
+
+      assertThat(rig.rows()).isEmpty();
+    }
+  }
+
+  @Test
+  void aWriteWhoseCancelMySqlsDriverHasLostIsStillStopped() throws Exception {
+    String running =
+        "SELECT count(*) FROM information_schema.PROCESSLIST WHERE DB = '%s' AND INFO LIKE 'INSERT%%'";
+    try (Rig rig = new Rig(Target.MYSQL, 1).fill();
+        Connection connection = rig.db.getConnection()) {
+      rig.relay.freezeNext();
+      assertUnknown(
+          thrownInBudget(
+              () -> connection.createStatement().executeUpdate(rig.target.endlessInsert())));
+
+      eventually(() -> rig.admin.number(running.formatted(rig.database.name())) == 0);
 
       assertThat(rig.rows()).isEmpty();
     }

@@ -438,6 +438,11 @@ public abstract class Dialect {
     return false;
   }
 
+  /** Returns whether a cancel that is under way is lost when its connection is closed. */
+  public boolean cancelNeedsConnection() {
+    return false;
+  }
+
   /** Returns whether a cancel that the server has acknowledged is spent once a ping is answered. */
   public boolean acknowledgesCancel() {
     return confirmsCancel();

@@ -190,4 +190,9 @@ final class MySqlConnectorDialect extends MySqlProtocolDialect {
       limit.cancel();
     }
   }
+
+  @Override
+  public boolean cancelNeedsConnection() {
+    return true;
+  }
 }

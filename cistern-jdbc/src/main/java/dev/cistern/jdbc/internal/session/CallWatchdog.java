@@ -87,7 +87,8 @@ final class CallWatchdog {
     if (state.compareAndSet(cancels ? State.CANCELLING : State.OVERDUE, State.SEVERED)) {
       boolean inFlight = cancels && !cancelSent.isDone();
       cancelSent.complete(false);
-      health.abandon(durable);
+      // Where the cancel dies with the connection, ending the backend takes its place.
+      health.abandon(durable && !(inFlight && dialect.cancelNeedsConnection()));
       owner.scheduler().executeCallback(() -> owner.connectionLost(health, null));
       // A cancel that came before its statement was lost, and a closed socket stops no query.
       if (!commits && !inFlight) {
