@@ -18,6 +18,7 @@ public final class Postgres implements AutoCloseable {
   private static @Nullable Postgres shared;
   private static @Nullable Postgres sharedWithTls;
   private static @Nullable Postgres shared18;
+  private static @Nullable Postgres shared11;
 
   private final Path bin;
   // SIGQUIT is PostgreSQL's immediate shutdown.
@@ -67,7 +68,19 @@ public final class Postgres implements AutoCloseable {
 
   /** Starts a private PostgreSQL 18, for wide tests. */
   public static Postgres start18(String... settings) {
-    Path bin = Programs.findCached("postgresql-18", "initdb").resolveSibling(".");
+    return startCached("postgresql-18", settings);
+  }
+
+  /** Returns this JVM's PostgreSQL 11, for wide tests. */
+  public static synchronized Postgres shared11() {
+    if (shared11 == null) {
+      shared11 = startCached("postgresql-11", "max_connections=300");
+    }
+    return shared11;
+  }
+
+  private static Postgres startCached(String folder, String... settings) {
+    Path bin = Programs.findCached(folder, "initdb").resolveSibling(".");
     return new Postgres(bin, false, List.of(settings)).initialise();
   }
 
@@ -181,7 +194,7 @@ public final class Postgres implements AutoCloseable {
   @Override
   public void close() {
     synchronized (Postgres.class) {
-      if (equals(shared) || equals(sharedWithTls) || equals(shared18)) {
+      if (equals(shared) || equals(sharedWithTls) || equals(shared18) || equals(shared11)) {
         return;
       }
     }
@@ -228,13 +241,16 @@ public final class Postgres implements AutoCloseable {
                 "autovacuum=off",
                 "jit=off",
                 "shared_buffers=32MB",
-                "wal_keep_size=64MB",
                 "dynamic_shared_memory_type=mmap"));
     if (tls) {
       Authority.Identity identity = Authority.shared().issue("localhost", HOST);
       lines.add("ssl=on");
       lines.add("ssl_cert_file='" + process.write("server.crt", identity.certificatePem()) + "'");
       lines.add("ssl_key_file='" + process.write("server.key", identity.keyPem()) + "'");
+    }
+    // The setting has had this name since version 13.
+    if (!bin.toString().contains("postgresql-11")) {
+      lines.add("wal_keep_size=64MB");
     }
     lines.addAll(settings);
     process.write(DATA + "/postgresql.conf", String.join("\n", lines) + "\n");

@@ -72,7 +72,8 @@ class ServersTest {
 
   @Test
   @Tag("wide")
-  void mySqlAndPostgres18AreTheVersionsThatTheyClaim() {
+  void theServersFromCondaForgeAreTheVersionsThatTheyClaim() {
+    assertThat(Postgres.shared11().newDatabase().text("SHOW server_version")).startsWith("11.");
     assertThat(Postgres.shared18().newDatabase().text("SHOW server_version")).startsWith("18.");
     try (MySql server = MySql.start("max_connections=33")) {
       server.restart();

@@ -325,6 +325,11 @@ public abstract class Dialect {
   /** Drops what the driver or the server has cached, if this SQL would read it otherwise. */
   public void beforeStatement(SqlEffects sql) throws SQLException {}
 
+  /** Returns whether {@link #beforeStatement} would drop the server's plans. */
+  public boolean hasStalePlans(SqlEffects sql) {
+    return false;
+  }
+
   /** Drops what the driver has cached under a setting that this SQL may have changed. */
   public void afterStatement(SqlEffects sql) throws SQLException {}
 

@@ -245,7 +245,12 @@ final class PostgresDialect extends Dialect {
 
   @Override
   public boolean hasWorkBefore(SqlEffects sql) {
-    return super.hasWorkBefore(sql) || caches.hasStalePlans(sql);
+    return super.hasWorkBefore(sql) || hasStalePlans(sql);
+  }
+
+  @Override
+  public boolean hasStalePlans(SqlEffects sql) {
+    return caches.hasStalePlans(sql);
   }
 
   @Override

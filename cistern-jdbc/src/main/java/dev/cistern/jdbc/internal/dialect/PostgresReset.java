@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
+import dev.cistern.jdbc.internal.sql.SqlHint;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -49,7 +50,8 @@ public final class PostgresReset {
         format('SET SESSION AUTHORIZATION %I; SET ROLE %L', session_user, current_setting('role')),
         pg_my_temp_schema() <> 0,
         (SELECT to_json(d) ->> 'dathasloginevt' = 'true' FROM pg_catalog.pg_database d WHERE datname = current_database()),
-        (SELECT has_language_privilege(oid, 'USAGE') FROM pg_catalog.pg_language WHERE lanname = 'plpgsql')
+        (SELECT has_language_privilege(oid, 'USAGE') FROM pg_catalog.pg_language WHERE lanname = 'plpgsql'),
+        current_setting('server_version_num')::int < 130000 AND NOT pg_is_in_recovery()
       """;
   private static final Set<SessionChange> RECORDED =
       EnumSet.of(SessionChange.SETTING, SessionChange.ROLE);
@@ -60,6 +62,9 @@ public final class PostgresReset {
   private final boolean replays;
   private final String restore;
   private final String deallocateInPlace;
+
+  /** Before version 13, an UNLISTEN after a savepoint overlooks a LISTEN before that savepoint. */
+  private final String beforeUnlisten;
 
   /** Undoes a change to settings alone; null if the recorded ones may take another role to set. */
   private final @Nullable String settingsOnly;
@@ -77,6 +82,7 @@ public final class PostgresReset {
         }
         // The second also drops the driver's statements, which it then prepares again.
         deallocateInPlace = row.getBoolean(5) ? DEALLOCATE_IN_PLACE : "DEALLOCATE ALL; ";
+        beforeUnlisten = row.getBoolean(6) ? "LISTEN cistern_reset; " : "";
         hasInitialTables = !init.isEmpty() && row.getBoolean(3);
         replays = hasInitialTables || !isRecorded(init, setup.effects());
         restore =
@@ -120,14 +126,22 @@ public final class PostgresReset {
 
   /** Returns a reset in one text, for a session that is another client's after this round trip. */
   public String inOneText(SqlEffects changes) {
-    return WIPE
-        + (mayPrepare(changes) ? deallocateInPlace : "")
-        + "SELECT pg_catalog.pg_advisory_unlock_all(); "
-        + restore;
+    return beforeUnlisten + WIPE + release(changes) + "; " + restore;
+  }
+
+  /** Returns the part of that reset which a rollback would not do, and does not undo. */
+  public String beforeRollback(SqlEffects changes) {
+    return "RESET ALL; SET SESSION AUTHORIZATION DEFAULT; DISCARD SEQUENCES; " + release(changes);
+  }
+
+  private String release(SqlEffects changes) {
+    return (mayPrepare(changes) ? deallocateInPlace : "")
+        + "SELECT pg_catalog.pg_advisory_unlock_all()";
   }
 
   private static boolean mayPrepare(SqlEffects changes) {
-    return !Collections.disjoint(changes.changes(), MAY_PREPARE);
+    // What a transaction defines, it may run unnoticed.
+    return changes.has(SqlHint.DEFINES) || !Collections.disjoint(changes.changes(), MAY_PREPARE);
   }
 
   private static String lastValue(Statement statement, String sql) throws SQLException {

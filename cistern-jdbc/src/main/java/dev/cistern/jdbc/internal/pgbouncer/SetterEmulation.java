@@ -1,5 +1,6 @@
 package dev.cistern.jdbc.internal.pgbouncer;
 
+import dev.cistern.Action;
 import dev.cistern.jdbc.Pooler;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
@@ -37,12 +38,18 @@ final class SetterEmulation implements InvocationHandler {
   }
 
   private final Activity activity;
+  private final Action<SQLException> beforeSavepoint;
 
-  SetterEmulation(UnsupportedSql unsupported, Connection driver, Activity activity)
+  SetterEmulation(
+      UnsupportedSql unsupported,
+      Connection driver,
+      Activity activity,
+      Action<SQLException> beforeSavepoint)
       throws SQLException {
     this.unsupported = unsupported;
     this.driver = driver;
     this.activity = activity;
+    this.beforeSavepoint = beforeSavepoint;
     this.serverLevel = driver.getTransactionIsolation();
     this.schema = driver.getSchema();
     this.level = serverLevel;
@@ -73,6 +80,9 @@ final class SetterEmulation implements InvocationHandler {
       }
       case "setAutoCommit" -> setAutoCommit((boolean) arguments[0]);
       default -> {
+        if (method.getName().equals("setSavepoint")) {
+          beforeSavepoint.run();
+        }
         try {
           return method.invoke(driver, arguments);
         } catch (InvocationTargetException e) {

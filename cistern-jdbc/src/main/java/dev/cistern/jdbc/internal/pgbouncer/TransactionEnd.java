@@ -10,9 +10,9 @@ import org.jspecify.annotations.Nullable;
  * Ends a transaction that may have changed a shared server session, and resets that session in the
  * same round trip.
  *
- * <p>The reset always runs inside a transaction, and nothing follows the last commit. So an error
- * or a cancel that stops it leaves the session with this client, which tries again or disconnects.
- * A pooler drops the session of a client that leaves in mid-transaction.
+ * <p>The reset always runs inside a transaction, and nothing follows the end of that one. So an
+ * error or a cancel that stops it leaves the session with this client, which tries again or
+ * disconnects. A pooler drops the session of a client that leaves in mid-transaction.
  */
 final class TransactionEnd {
   private static final int ATTEMPTS = 3;
@@ -43,9 +43,16 @@ final class TransactionEnd {
       """
           .formatted(0x62FFFFFF, "'{off,local,remote_write,on,remote_apply}'::text[]");
 
+  /** At another level, the reset's first query might wait for a safe snapshot. */
+  private static final String START_ANEW =
+      "ROLLBACK AND CHAIN; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; ";
+
   private final Dialect dialect;
   private final PostgresReset reset;
-  private final String startAnew;
+
+  /** Null on a server that can chain transactions. */
+  final @Nullable RollbackPoint point;
+
   private @Nullable SqlEffects changes;
 
   /** Whether plans may have been made under settings that other clients do not have. */
@@ -55,10 +62,7 @@ final class TransactionEnd {
     this.dialect = dialect;
     this.reset = reset;
     boolean chains = dialect.connection().getMetaData().getDatabaseMajorVersion() >= 12;
-    // At another level, the reset's first query might wait for a safe snapshot.
-    this.startAnew =
-        (chains ? "ROLLBACK AND CHAIN" : "ROLLBACK; BEGIN")
-            + "; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; ";
+    this.point = chains ? null : new RollbackPoint(dialect);
   }
 
   void note(SqlEffects sql) {
@@ -85,7 +89,7 @@ final class TransactionEnd {
       return;
     }
     try {
-      dialect.execute(beforeCommit(resetSql(due)) + "COMMIT");
+      dialect.execute(beforeCommit(withPlans(reset.inOneText(due))) + "COMMIT");
     } catch (SQLException e) {
       rollBackAfter(e);
       throw e;
@@ -106,7 +110,7 @@ final class TransactionEnd {
         return;
       }
       try {
-        dialect.execute(startAnew + resetSql(due) + "; COMMIT");
+        dialect.execute(rollbackSql(due));
       } catch (SQLException e) {
         if (attempt == ATTEMPTS || !dialect.isCancellation(e)) {
           ended();
@@ -130,8 +134,17 @@ final class TransactionEnd {
     }
   }
 
-  private String resetSql(SqlEffects due) {
-    return (ownPlans ? "DISCARD PLANS; " : "") + reset.inOneText(due);
+  private String rollbackSql(SqlEffects due) {
+    if (point == null) {
+      return START_ANEW + withPlans(reset.inOneText(due)) + "; COMMIT";
+    }
+    return ownPlans || RollbackPoint.outlastsRollback(due)
+        ? point.rollbackWith(withPlans(reset.beforeRollback(due)))
+        : "ROLLBACK";
+  }
+
+  private String withPlans(String resetSql) {
+    return (ownPlans ? "DISCARD PLANS; " : "") + resetSql;
   }
 
   private void ended() {

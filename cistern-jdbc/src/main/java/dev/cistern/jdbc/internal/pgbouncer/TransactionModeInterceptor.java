@@ -49,7 +49,8 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     this.connection = connection;
     this.driver = driver;
     this.transactionState = driver.method("getTransactionState");
-    this.state = new SetterEmulation(unsupported, connection, this::inTransaction);
+    this.state =
+        new SetterEmulation(unsupported, connection, this::inTransaction, this::beforeSavepoint);
   }
 
   @Override
@@ -87,6 +88,9 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     } else if (sql.onlyRollsBackAll()) {
       ending.rollback();
     }
+    if (ending.point != null) {
+      ending.point.dropIfEnded();
+    }
     String isolation = open ? null : state.isolation();
     try {
       if (!manual
@@ -97,6 +101,9 @@ final class TransactionModeInterceptor implements SessionInterceptor {
       // Any of these may be the call with which the driver begins the transaction.
       if (manual && isolation != null && (statement || kind == CallKind.READ)) {
         execute("SET TRANSACTION ISOLATION LEVEL " + isolation);
+      }
+      if (manual && statement) {
+        beforeStatementInTransaction(sql);
       }
       return body.call();
     } finally {
@@ -148,7 +155,22 @@ final class TransactionModeInterceptor implements SessionInterceptor {
         throw unsupported.refusal(
             "this COPY may change a server session that other clients share. Instead, run it in a transaction.");
       }
+      beforeStatementInTransaction(sql);
       requireNonNull(end).note(sql);
+    }
+  }
+
+  private void beforeStatementInTransaction(SqlEffects sql) throws SQLException {
+    RollbackPoint point = requireNonNull(end).point;
+    if (point != null) {
+      point.before(sql);
+    }
+  }
+
+  private void beforeSavepoint() throws SQLException {
+    RollbackPoint point = requireNonNull(end).point;
+    if (point != null && !connection.getAutoCommit()) {
+      point.set();
     }
   }
 
@@ -171,6 +193,7 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     }
     R result;
     try {
+      beforeStatementInTransaction(sql);
       result = body.call();
     } catch (SQLException | RuntimeException e) {
       ending.rollBackAfter(e);

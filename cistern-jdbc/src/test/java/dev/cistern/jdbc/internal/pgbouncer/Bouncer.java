@@ -19,13 +19,18 @@ import java.util.List;
 
 /** A database of its own behind a real PgBouncer, and pools that go through it. */
 final class Bouncer implements AutoCloseable {
-  final Database direct = Postgres.shared().newDatabase();
+  final Database direct;
   final PgBouncer process;
   private final Scope scope = new Scope();
   private final ByteArrayOutputStream log = new ByteArrayOutputStream();
   private final Pooler mode;
 
   Bouncer(Pooler mode, int serverConnections) {
+    this(Postgres.shared(), mode, serverConnections);
+  }
+
+  Bouncer(Postgres server, Pooler mode, int serverConnections) {
+    this.direct = server.newDatabase();
     this.mode = mode;
     PrintStream err = System.err;
     System.setErr(new PrintStream(log, true, UTF_8));
@@ -64,7 +69,7 @@ final class Bouncer implements AutoCloseable {
             """
             SELECT concat(
               (SELECT string_agg(name, ' ') FROM pg_settings WHERE source = 'session' AND name NOT IN
-                ('application_name', 'client_encoding', 'DateStyle', 'TimeZone',
+                ('application_name', 'client_encoding', 'DateStyle', 'TimeZone', 'extra_float_digits',
                  'transaction_isolation', 'transaction_read_only')),
               (SELECT string_agg(name, ' ') FROM pg_prepared_statements),
               (SELECT string_agg(name, ' ') FROM pg_cursors WHERE name <> ''),

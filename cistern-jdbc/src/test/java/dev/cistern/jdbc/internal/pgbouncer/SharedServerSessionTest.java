@@ -10,8 +10,10 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.cistern.jdbc.CisternDataSource;
 import dev.cistern.jdbc.Pooler;
 import dev.cistern.testbed.Database;
+import dev.cistern.testbed.Postgres;
 import java.io.StringReader;
 import java.sql.Connection;
+import java.sql.Savepoint;
 import java.util.List;
 import java.util.Locale;
 import java.util.Random;
@@ -43,11 +45,19 @@ class SharedServerSessionTest {
           "PREPARE p AS SELECT 1",
           "LISTEN news");
 
-  @AutoClose private final Bouncer bouncer = new Bouncer(Pooler.TRANSACTION, 1);
+  @AutoClose final Bouncer bouncer;
 
-  private CisternDataSource pool(Pooler declared) {
+  SharedServerSessionTest() {
+    bouncer = new Bouncer(server(), Pooler.TRANSACTION, 1);
+  }
+
+  Postgres server() {
+    return Postgres.shared();
+  }
+
+  CisternDataSource pool(Pooler declared) {
     bouncer.direct.execute(
-        "CREATE OR REPLACE FUNCTION enter(n int) RETURNS text RETURN set_config('app.tenant', n::text, false)",
+        "CREATE OR REPLACE FUNCTION enter(n int) RETURNS text LANGUAGE sql AS $$ SELECT set_config('app.tenant', n::text, false) $$",
         "CREATE TABLE IF NOT EXISTS t (n int UNIQUE DEFERRABLE INITIALLY DEFERRED)");
     CisternDataSource pool = bouncer.pool();
     pool.setPooler(declared);
@@ -158,7 +168,7 @@ class SharedServerSessionTest {
   @ParameterizedTest
   @CsvSource({"SESSION, 1", "SESSION, 3", "TRANSACTION, 3", "STATEMENT, 1"})
   void theModeOfAnUndeclaredPoolerIsFound(Pooler mode, int serverConnections) throws Exception {
-    try (Bouncer second = new Bouncer(mode, serverConnections)) {
+    try (Bouncer second = new Bouncer(server(), mode, serverConnections)) {
       CisternDataSource pool = second.pool();
       pool.setPooler(Pooler.NONE);
       try (Connection connection = pool.getConnection()) {
@@ -203,7 +213,7 @@ class SharedServerSessionTest {
 
   @Test
   void whatATransactionDefinesAndRunsIsUndone() throws Exception {
-    bouncer.direct.execute("CREATE FUNCTION f() RETURNS text RETURN ''");
+    bouncer.direct.execute("CREATE FUNCTION f() RETURNS text LANGUAGE sql AS 'SELECT NULL::text'");
     CisternDataSource pool = pool(Pooler.TRANSACTION);
     String fresh = ask(pool, TENANT);
     pool.inTransaction(
@@ -215,6 +225,34 @@ class SharedServerSessionTest {
     assertThat(ask(pool, TENANT)).isEqualTo(fresh);
     try (Connection connection = pool.getConnection()) {
       execute(connection, "GRANT EXECUTE ON FUNCTION enter(int) TO PUBLIC");
+    }
+  }
+
+  @Test
+  void aChangeBeforeASavepointEndsWithTheCommit() throws Exception {
+    try (Connection connection = pool(Pooler.TRANSACTION).getConnection()) {
+      connection.setAutoCommit(false);
+      for (String change : CHANGES) {
+        execute(connection, change);
+        execute(connection, "SAVEPOINT a");
+        connection.commit();
+        assertThat(bouncer.leftovers()).as(change).isEmpty();
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void whatARedefinedRoutineLocksAndPreparesIsUndone(boolean commits) throws Exception {
+    bouncer.direct.execute("CREATE FUNCTION f() RETURNS void LANGUAGE sql AS ''");
+    try (Connection connection = pool(Pooler.TRANSACTION).getConnection()) {
+      connection.setAutoCommit(false);
+      execute(
+          connection,
+          "CREATE OR REPLACE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_advisory_lock(1); EXECUTE 'PREPARE p AS SELECT 1'; END $$");
+      execute(connection, "SELECT f()");
+      execute(connection, commits ? "COMMIT" : "ROLLBACK");
+      assertThat(bouncer.leftovers()).isEmpty();
     }
   }
 
@@ -317,6 +355,51 @@ class SharedServerSessionTest {
         assertThat(ask(pool, TENANT)).isEqualTo(fresh);
         assertThat(bouncer.leftovers()).isEmpty();
       }
+    }
+  }
+
+  /** A lock and a prepared statement outlast a rollback, and a failed transaction runs nothing. */
+  @ParameterizedTest
+  @ValueSource(strings = {"none", "released", "rolled back to", "released by SQL"})
+  void aFailedTransactionLeavesNothingAndItsConnectionGoesOn(String savepoint) throws Exception {
+    CisternDataSource pool = pool(Pooler.TRANSACTION);
+    try (Connection connection = pool.getConnection()) {
+      connection.setAutoCommit(false);
+      for (int round = 0; round < 2; round++) {
+        execute(connection, "SET app.tenant = 1");
+        execute(connection, "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE");
+        String change = "SELECT pg_advisory_lock(1); PREPARE p AS SELECT 1";
+        switch (savepoint) {
+          case "none" -> execute(connection, change);
+          case "released by SQL" -> {
+            execute(connection, "SAVEPOINT a");
+            execute(connection, change);
+            execute(connection, "RELEASE a");
+          }
+          default -> {
+            Savepoint before = connection.setSavepoint();
+            execute(connection, change);
+            if (savepoint.equals("released")) {
+              connection.releaseSavepoint(before);
+            } else {
+              connection.rollback(before);
+            }
+          }
+        }
+        execute(connection, "INSERT INTO t VALUES (1)");
+        assertThatThrownBy(() -> execute(connection, "SELECT 1 / 0"))
+            .hasFieldOrPropertyWithValue("SQLState", "22012");
+        connection.rollback();
+        assertThat(bouncer.leftovers()).isEmpty();
+      }
+      connection.setAutoCommit(true);
+      assertThatThrownBy(
+              () ->
+                  execute(
+                      connection, "DO $$ BEGIN PERFORM pg_advisory_lock(1); PERFORM 1 / 0; END $$"))
+          .hasFieldOrPropertyWithValue("SQLState", "22012");
+      assertThat(bouncer.leftovers()).isEmpty();
+      assertThat(Database.text(connection, "SELECT count(*) FROM t")).isEqualTo("0");
     }
   }
 
