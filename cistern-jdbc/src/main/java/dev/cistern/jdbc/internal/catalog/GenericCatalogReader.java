@@ -84,6 +84,9 @@ final class GenericCatalogReader extends CatalogReader {
 
   private final String query;
 
+  /** From the latest {@link #version}, which every reading follows. */
+  private List<Row> rows = List.of();
+
   private GenericCatalogReader(Connection connection, String query) {
     super(connection, SqlSyntax.GENERIC);
     this.query = query;
@@ -114,7 +117,8 @@ final class GenericCatalogReader extends CatalogReader {
 
   @Override
   Version version() throws SQLException {
-    return new Version("", rows().toString(), 0);
+    rows = queryRows();
+    return new Version("", rows.toString(), 0);
   }
 
   @Override
@@ -123,8 +127,7 @@ final class GenericCatalogReader extends CatalogReader {
   }
 
   @Override
-  void readDependents(List<RoutineSummary> to) throws SQLException {
-    List<Row> rows = rows();
+  void readDependents(List<RoutineSummary> to) {
     boolean hasFunction = rows.stream().anyMatch(row -> row.kind.equals("FUNCTION"));
     for (Row row : rows) {
       Trigger trigger =
@@ -139,17 +142,17 @@ final class GenericCatalogReader extends CatalogReader {
     }
   }
 
-  private List<Row> rows() throws SQLException {
-    List<Row> rows = new ArrayList<>();
+  private List<Row> queryRows() throws SQLException {
+    List<Row> found = new ArrayList<>();
     try (Statement statement = connection.createStatement();
         ResultSet result = statement.executeQuery(query)) {
       while (result.next()) {
-        rows.add(new Row(result.getString(1).strip(), result.getString(2).strip()));
+        found.add(new Row(result.getString(1).strip(), result.getString(2).strip()));
       }
     } catch (RuntimeException e) {
       throw new SQLException("The driver failed", e);
     }
-    rows.sort(Comparator.comparing(Row::name).thenComparing(Row::kind));
-    return rows;
+    found.sort(Comparator.comparing(Row::name).thenComparing(Row::kind));
+    return found;
   }
 }

@@ -223,22 +223,20 @@ final class PostgresDialect extends Dialect {
 
   @Override
   public Optional<String> defaultSequence(String table, String column) throws SQLException {
-    try (PreparedStatement query = connection.prepareStatement(DEFAULT_SEQUENCE)) {
-      query.setString(1, table);
-      query.setString(2, column);
-      try (ResultSet row = query.executeQuery()) {
-        return Optional.ofNullable(row.next() ? row.getString(1) : null);
-      }
-    }
+    return firstText(DEFAULT_SEQUENCE, table, column);
   }
 
   @Override
   public String withoutNeedlessSchema(String name) throws SQLException {
-    try (PreparedStatement query = connection.prepareStatement(VISIBLE_NAME)) {
-      query.setString(1, name.substring(name.indexOf('.') + 1));
-      query.setString(2, name);
+    return firstText(VISIBLE_NAME, name.substring(name.indexOf('.') + 1), name).orElse(name);
+  }
+
+  private Optional<String> firstText(String sql, String first, String second) throws SQLException {
+    try (PreparedStatement query = connection.prepareStatement(sql)) {
+      query.setString(1, first);
+      query.setString(2, second);
       try (ResultSet row = query.executeQuery()) {
-        return row.next() ? row.getString(1) : name;
+        return Optional.ofNullable(row.next() ? row.getString(1) : null);
       }
     }
   }
