@@ -12,9 +12,11 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Types;
 import java.util.List;
+import java.util.UUID;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A pool's first read of an id, in a session where an earlier borrower has drawn one. */
 @FailOnLeak
@@ -189,6 +191,52 @@ class FirstIdReadTest {
           execute(connection, "INSERT INTO s (n) VALUES (1)");
         }
         assertThat(Rig.text("SELECT IDENTITY() FROM s", db)).isEqualTo(expected);
+      }
+    }
+  }
+
+  /** Outside PostgreSQL the last id is an identity column's, which a sequence leaves as it is. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          SELECT 1 FROM s                | IDENTITY(), NEXT VALUE FOR q     | refused with 55000
+          SELECT 1 FROM s                | NEXT VALUE FOR q, IDENTITY()     | refused with 55000
+          SELECT NEXT VALUE FOR q FROM s | IDENTITY()                       | refused with 55000
+          VALUES NEXT VALUE FOR q        | IDENTITY()                       | refused with 55000
+          VALUES NEXT VALUE FOR q        | CURRENT VALUE FOR q, IDENTITY()  | refused with 55000
+          VALUES NEXT VALUE FOR q        | CURRENT VALUE FOR q              | 3
+          """)
+  void aSequenceIsNoProofOfAnIdentity(String first, String read, String expected) throws Exception {
+    try (CisternDataSource db = new CisternDataSource()) {
+      db.setJdbcUrl("jdbc:hsqldb:mem:" + UUID.randomUUID());
+      db.setMaximumPoolSize(1);
+      try (Connection connection = db.getConnection()) {
+        execute(
+            connection,
+            "CREATE SEQUENCE q START WITH 3",
+            "CREATE TABLE s (id int GENERATED ALWAYS AS IDENTITY (START WITH 7), n int)");
+      }
+      try (Connection connection = db.getConnection()) {
+        execute(connection, "INSERT INTO s (n) VALUES (1)");
+      }
+      try (Connection connection = db.getConnection()) {
+        execute(connection, first);
+        assertThat(look(connection, "VALUES (" + read + ")")).isEqualTo(expected);
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"LAST_INSERT_ID()", "NEXT VALUE FOR q * 0 + LAST_INSERT_ID()"})
+  void aSequenceIsNoProofOfMariaDbsLastId(String read) throws Exception {
+    try (Rig rig = rig(Target.MARIADB)) {
+      rig.directly("CREATE SEQUENCE q");
+      makeKnown(rig, "SELECT NEXT VALUE FOR q");
+      try (Connection connection = rig.db.getConnection()) {
+        execute(connection, "SELECT NEXT VALUE FOR q");
+        assertThat(look(connection, "SELECT " + read)).isEqualTo(REFUSED);
       }
     }
   }

@@ -10,7 +10,6 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -31,7 +30,9 @@ final class DrawnIds {
   /** The names of sequences and of tables. */
   private final Set<String> sources = new HashSet<>();
 
+  /** Whether the session's last id is this borrower's. */
   private boolean drew;
+
   private boolean unsure;
 
   DrawnIds(Dialect dialect) {
@@ -76,7 +77,7 @@ final class DrawnIds {
     // Its own draws are kept apart, because it may yet be refused or fail.
     DrawnIds own = new DrawnIds(dialect);
     if (IdClauses.alwaysDraws(read, false) && !IdClauses.readsBeforeItDraws(read)) {
-      own.noteDraw(IdClauses.sequencesDrawnFirst(read));
+      own.noteDraw(IdClauses.drawsBeforeItReads(read));
     }
     if (IdClauses.insertsBeforeItReads(read)) {
       own.examineInsert(new Write(read, false));
@@ -85,7 +86,7 @@ final class DrawnIds {
     Set<String> named = IdClauses.sequencesRead(read);
     boolean inRoutine =
         dialect.syntax() == SqlSyntax.POSTGRESQL && named.isEmpty() && !read.hasWord("lastval");
-    return (drew || own.drew)
+    return (drew || own.drew || IdClauses.readsOnlySequences(read))
         && !inRoutine
         && !named.contains("?")
         && (own.sources.containsAll(named) || shortest(own.sources).containsAll(shortest(named)));
@@ -99,16 +100,17 @@ final class DrawnIds {
     return all;
   }
 
-  private void noteDraw(Collection<String> from) {
-    drew = true;
-    sources.addAll(from);
+  private void noteDraw(IdClauses.Draws draws) {
+    // Elsewhere a sequence leaves the last id as it is.
+    drew |= draws.lastId() || dialect.syntax() == SqlSyntax.POSTGRESQL;
+    sources.addAll(draws.sequences());
   }
 
   private void examineAll() throws SQLException {
     while (!unexamined.isEmpty()) {
       Write write = unexamined.remove(0);
       if (IdClauses.alwaysDraws(write.sql, write.counted)) {
-        noteDraw(IdClauses.sequencesDrawn(write.sql));
+        noteDraw(IdClauses.draws(write.sql));
       }
       unsure |= !examineInsert(write);
     }
@@ -135,7 +137,8 @@ final class DrawnIds {
           boolean unnamed = insert.keyword().equals("set") && !sql.hasWord(column);
           if (adds && (unnamed || insert.leavesOut(column, i - 1))) {
             String table = IdClauses.plain(insert.table());
-            noteDraw(List.of(table, table + "_" + column + "_seq"));
+            drew = true;
+            sources.addAll(List.of(table, table + "_" + column + "_seq"));
             dialect
                 .defaultSequence(insert.table(), columns.getColumnName(i))
                 .map(IdClauses::plain)

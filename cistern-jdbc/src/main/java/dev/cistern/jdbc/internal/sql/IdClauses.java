@@ -27,9 +27,18 @@ public final class IdClauses {
           (?: \\( ([^()]*+) \\) \\s* )? (values?|select|default|set) \\b \\s* (?: \\( ((?:[^()]|\\(\\))*+) )?""");
   private static final Pattern ANY_READ =
       Pattern.compile(
-          "(?i)lastval|currval|last_insert_id\\s*+\\(\\s*+\\)|@@|(?:current|previous)\\s++value");
-  private static final Pattern READS_IN_FIRST_STATEMENT =
-      Pattern.compile("(?i)[^;]*?(lastval|currval|last_insert|identity|value\\s+for)");
+          "(?i)lastval|currval|@@|(?:current|previous)\\s++value|(?:last_insert_(?:row)?id|identity(?:_val_local)?)\\s*+\\(\\s*+\\)");
+  private static final Pattern SETS_LAST_ID =
+      Pattern.compile("(?i)last_insert_id\\s*+\\(\\s*+[^)]");
+  private static final List<String> LAST_ID_WORDS =
+      List.of(
+          "last_insert_id",
+          "@@last_insert_id",
+          "last_insert_rowid",
+          "identity",
+          "@@identity",
+          "scope_identity",
+          "identity_val_local");
 
   /**
    * An INSERT.
@@ -60,6 +69,9 @@ public final class IdClauses {
     }
   }
 
+  /** {@code lastId} tells that the SQL sets MySQL's, by giving {@code LAST_INSERT_ID} a value. */
+  public record Draws(Set<String> sequences, boolean lastId) {}
+
   private IdClauses() {}
 
   /** Also takes the table in {@code pg_get_serial_sequence('table', ...)}. */
@@ -69,19 +81,33 @@ public final class IdClauses {
             .formatted(function, word));
   }
 
-  public static Set<String> sequencesDrawn(SqlEffects sql) {
-    return sequences(DRAWS, sql.source);
+  /** Returns what its text draws. */
+  public static Draws draws(SqlEffects sql) {
+    return drawsOf(sql.source);
   }
 
-  /** Returns the sequences that its text draws from before it first reads an id. */
-  public static Set<String> sequencesDrawnFirst(SqlEffects sql) {
-    Matcher read = ANY_READ.matcher(sql.source);
-    return sequences(DRAWS, read.find() ? sql.source.substring(0, read.start()) : sql.source);
+  /** Returns what its text draws before it first reads an id. */
+  public static Draws drawsBeforeItReads(SqlEffects sql) {
+    return drawsOf(beforeFirstRead(sql));
   }
 
   /** Returns whether its text reads an id before it has drawn from any sequence. */
   public static boolean readsBeforeItDraws(SqlEffects sql) {
-    return ANY_READ.matcher(sql.source).find() && sequencesDrawnFirst(sql).isEmpty();
+    return ANY_READ.matcher(sql.source).find() && drawsBeforeItReads(sql).sequences.isEmpty();
+  }
+
+  private static String beforeFirstRead(SqlEffects sql) {
+    Matcher read = ANY_READ.matcher(sql.source);
+    return read.find() ? sql.source.substring(0, read.start()) : sql.source;
+  }
+
+  private static Draws drawsOf(String text) {
+    return new Draws(sequences(DRAWS, text), SETS_LAST_ID.matcher(text).find());
+  }
+
+  /** Returns whether all the ids that it reads are those of sequences that it names. */
+  public static boolean readsOnlySequences(SqlEffects sql) {
+    return !sequencesRead(sql).isEmpty() && LAST_ID_WORDS.stream().noneMatch(sql::hasWord);
   }
 
   public static Set<String> sequencesRead(SqlEffects sql) {
@@ -95,7 +121,7 @@ public final class IdClauses {
    */
   public static boolean alwaysDraws(SqlEffects sql, boolean counted) {
     return sql.has(SqlHint.DRAWS_ID)
-        && (sql.hasWord("last_insert_id") || !sequencesDrawn(sql).isEmpty())
+        && (sql.hasWord("last_insert_id") || !draws(sql).sequences.isEmpty())
         && Stream.of("coalesce", "case", "if", "ifnull", "nvl").noneMatch(sql::hasWord)
         && (counted || sql.hasWord("dual") || !(sql.hasWord("from") || sql.hasWord("where")));
   }
@@ -104,7 +130,7 @@ public final class IdClauses {
   public static boolean insertsBeforeItReads(SqlEffects sql) {
     return sql.source.stripLeading().regionMatches(true, 0, "insert", 0, 6)
         && !sql.isOneStatement()
-        && !READS_IN_FIRST_STATEMENT.matcher(sql.source).lookingAt();
+        && beforeFirstRead(sql).contains(";");
   }
 
   private static Set<String> sequences(Pattern pattern, String text) {
