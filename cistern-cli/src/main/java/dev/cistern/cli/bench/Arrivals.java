@@ -18,7 +18,6 @@ import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.HdrHistogram.Histogram;
 import org.HdrHistogram.SynchronizedHistogram;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One step under open load: requests arrive at random times, however the earlier ones fare. A
@@ -26,15 +25,16 @@ import org.jspecify.annotations.Nullable;
  */
 final class Arrivals {
   private final Workload workload;
+  private final Failures failures;
   private final DataSource pool;
   private final Duration deadline;
   private final Histogram inTime = new SynchronizedHistogram(2);
   private final LongAdder refused = new LongAdder();
   private final LongAdder late = new LongAdder();
   private final LongAdder errors = new LongAdder();
-  private volatile @Nullable Exception failure;
 
-  Arrivals(Workload workload, DataSource pool, Duration deadline) {
+  Arrivals(Workload workload, Failures failures, DataSource pool, Duration deadline) {
+    this.failures = failures;
     this.workload = workload;
     this.pool = pool;
     this.deadline = deadline;
@@ -59,10 +59,7 @@ final class Arrivals {
     if (!callers.awaitTermination(patience.toNanos(), NANOSECONDS)) {
       throw new Failure("this machine cannot keep up with --rate %d. Lower it.", rate);
     }
-    Exception thrown = failure;
-    if (thrown != null && inTime.getTotalCount() == 0) {
-      throw workload.explain(thrown);
-    }
+    failures.endRunIfNothingWorks(inTime.getTotalCount());
     double seconds = duration.toNanos() / 1e9;
     return new OverloadCurve.Point(
         size,
@@ -90,7 +87,9 @@ final class Arrivals {
             Stream.<Throwable>iterate(e, Objects::nonNull, Throwable::getCause)
                 .anyMatch(PoolUnavailableException.class::isInstance);
         outcome = turnedAway ? refused : errors;
-        failure = turnedAway ? failure : e;
+        if (!turnedAway) {
+          failures.add(e);
+        }
       }
     }
     if (counts && outcome.equals(late) && !limit.isExpired()) {

@@ -35,6 +35,7 @@ final class Load {
   private static final long PROGRESS_NANOS = MILLISECONDS.toNanos(200);
 
   private final Workload workload;
+  private final Failures failures;
   private final Source source;
   private final Semaphore connections;
   private final List<Worker> workers;
@@ -43,10 +44,10 @@ final class Load {
   private final List<Double> slices = new ArrayList<>(); // Rates, between two progress reports.
   private volatile boolean measuring;
   private volatile boolean stopped;
-  private volatile @Nullable Exception failure;
 
   /** No more than {@code mostConnections} of the threads hold a connection at once. */
-  Load(Workload workload, Source source, int threads, int mostConnections) {
+  Load(Workload workload, Failures failures, Source source, int threads, int mostConnections) {
+    this.failures = failures;
     this.workload = workload;
     this.source = source;
     this.connections = new Semaphore(mostConnections, true);
@@ -95,10 +96,7 @@ final class Load {
       long sliceStart = System.nanoTime();
       long doneBefore = succeeded.sum();
       NANOSECONDS.sleep(Math.min(PROGRESS_NANOS, duration.toNanos() - elapsed));
-      Exception thrown = failure;
-      if (thrown != null && succeeded.sum() == 0) {
-        throw workload.explain(thrown);
-      }
+      failures.endRunIfNothingWorks(succeeded.sum());
       elapsed = System.nanoTime() - start;
       if (measuring && elapsed < duration.toNanos()) { // The last may be too short to tell.
         slices.add((succeeded.sum() - doneBefore) * 1e9 / (System.nanoTime() - sliceStart));
@@ -167,8 +165,10 @@ final class Load {
           workload.run(connection, statement -> running = statement);
         }
       } catch (SQLException | InterruptedException | RuntimeException e) {
-        failure = e;
-        errors += measuring && !stopped ? 1 : 0;
+        if (!stopped) { // The end of a step cancels what still runs.
+          failures.add(e);
+          errors += measuring ? 1 : 0;
+        }
         return;
       }
       succeeded.increment();

@@ -16,6 +16,7 @@ final class Sweep {
   private static final Duration LONGEST_WARM_UP = Duration.ofSeconds(3);
 
   private final Workload workload;
+  private final Failures failures;
   private final boolean pooler;
   private final int threads;
   private final Duration duration;
@@ -31,6 +32,7 @@ final class Sweep {
       PrintWriter progress,
       boolean terminal) {
     this.workload = workload;
+    this.failures = new Failures(workload);
     this.pooler = pooler;
     this.threads = threads;
     this.duration = duration;
@@ -40,7 +42,7 @@ final class Sweep {
 
   /** Lets the JVM compile and the database fill its caches, or the first size would look slow. */
   void warmUp(int size) throws SQLException, InterruptedException {
-    pooled("warming up", size, Collections.min(List.of(duration.multipliedBy(4), FIRST_WARM_UP)));
+    pooled("warming up", size, shorter(duration.multipliedBy(4), FIRST_WARM_UP));
   }
 
   Measurement pooled(int size) throws SQLException, InterruptedException {
@@ -49,14 +51,18 @@ final class Sweep {
 
   Measurement unpooled(int mostConnections) throws InterruptedException {
     return run(
-        "no pool", 0, new Load(workload, workload::connect, threads, mostConnections), duration);
+        "no pool",
+        0,
+        new Load(workload, failures, workload::connect, threads, mostConnections),
+        duration);
   }
 
   private Measurement pooled(String label, int size, Duration length)
       throws SQLException, InterruptedException {
     try (CisternDataSource pool = workload.pool(size)) {
       fill(pool, size);
-      return run(label, size, new Load(workload, pool::getConnection, threads, threads), length);
+      return run(
+          label, size, new Load(workload, failures, pool::getConnection, threads, threads), length);
     }
   }
 
@@ -64,8 +70,10 @@ final class Sweep {
       throws SQLException, InterruptedException {
     try (CisternDataSource pool = workload.pool(size)) {
       fill(pool, size);
-      var point = new Arrivals(workload, pool, deadline).measure(size, rate, callers, duration);
+      var point =
+          new Arrivals(workload, failures, pool, deadline).measure(size, rate, callers, duration);
       progress.println(line(rate + " offered", point.inTime()));
+      failures.explainOnce(progress);
       return point;
     }
   }
@@ -85,7 +93,7 @@ final class Sweep {
     Measurement result =
         load.measure(
             size,
-            shorter(length.dividedBy(5)),
+            shorter(length.dividedBy(5), LONGEST_WARM_UP),
             length,
             rate -> {
               if (terminal) {
@@ -94,6 +102,7 @@ final class Sweep {
               }
             });
     progress.println(line(label, result.throughput()));
+    failures.explainOnce(progress);
     return result;
   }
 
@@ -101,7 +110,7 @@ final class Sweep {
     return Text.format("%-14s %11s ops/s", label, Measurement.rate(rate));
   }
 
-  private static Duration shorter(Duration warmUp) {
-    return Collections.min(List.of(warmUp, LONGEST_WARM_UP));
+  private static Duration shorter(Duration warmUp, Duration limit) {
+    return Collections.min(List.of(warmUp, limit));
   }
 }

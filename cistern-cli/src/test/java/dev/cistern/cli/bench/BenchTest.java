@@ -84,6 +84,31 @@ class BenchTest {
         .doesNotContain("hunter2");
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"", " --rate 200"})
+  void failuresBesideSuccessesAreExplainedOnce(String rate) {
+    String sql = "SELECT CAST(CASE WHEN rand() < 0.5 THEN 'hunter2' ELSE '1' END AS INT)";
+    Run run = Run.of(QUICK + rate, "--sql", sql).exits(0);
+    assertThat(run.err()).containsOnlyOnce("conversion").doesNotContain("hunter2");
+  }
+
+  @Test
+  void aStepInWhichEverythingFailsDoesNotCostTheOthers() {
+    Database db = Postgres.shared().newDatabase();
+    // Only a connection that is used again gets past the division.
+    String sql =
+        "SELECT 1 / (now() - backend_start > '100 ms')::int FROM pg_stat_get_activity(pg_backend_pid())";
+    JsonObject json = Run.on(db, QUICK + " --json", "--sql", sql).exits(0).json();
+    assertThat(json.getAsJsonObject("unpooled").get("errors").getAsInt()).isPositive();
+    assertThat(json.get("recommendedSize").getAsInt()).isEqualTo(2);
+  }
+
+  @Test
+  void aDeadlineThatNothingMeetsIsPointedOut() {
+    assertThat(Run.of(QUICK + " --rate 20 --hold 50ms --deadline 10ms").exits(0).out())
+        .contains("Raise --deadline");
+  }
+
   @Test
   void runsOnTheEmbeddedDatabaseByDefault() {
     Run run = Run.of("bench --threads 3 --duration 0.15").exits(0);
