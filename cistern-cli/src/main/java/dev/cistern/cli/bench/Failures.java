@@ -1,12 +1,14 @@
 package dev.cistern.cli.bench;
 
 import java.io.PrintWriter;
+import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /** The failed operations of a whole run. They end it only while none has succeeded. */
 final class Failures {
   private final Workload workload;
   private volatile @Nullable Exception latest;
+  private final LongAdder count = new LongAdder();
   private boolean works;
   private boolean explained;
 
@@ -17,6 +19,11 @@ final class Failures {
   /** Any thread may call this; the rest is for the one that runs the steps. */
   void add(Exception thrown) {
     latest = thrown;
+    count.increment();
+  }
+
+  long count() {
+    return count.sum();
   }
 
   void endRunIfNothingWorks(long successes) {

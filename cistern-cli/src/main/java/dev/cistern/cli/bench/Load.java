@@ -68,6 +68,7 @@ final class Load {
     } finally {
       stop();
     }
+    failures.endRunIfNothingWorks(succeeded.sum());
     Histogram latency = new Histogram(2);
     Histogram wait = new Histogram(2);
     long operations = 0;
@@ -96,7 +97,10 @@ final class Load {
       long sliceStart = System.nanoTime();
       long doneBefore = succeeded.sum();
       NANOSECONDS.sleep(Math.min(PROGRESS_NANOS, duration.toNanos() - elapsed));
-      failures.endRunIfNothingWorks(succeeded.sum());
+      // A failure can be quicker than any success, so the first few prove nothing.
+      if (succeeded.sum() > 0 || failures.count() >= 20L * workers.size()) {
+        failures.endRunIfNothingWorks(succeeded.sum());
+      }
       elapsed = System.nanoTime() - start;
       if (measuring && elapsed < duration.toNanos()) { // The last may be too short to tell.
         slices.add((succeeded.sum() - doneBefore) * 1e9 / (System.nanoTime() - sliceStart));

@@ -104,6 +104,13 @@ class BenchTest {
   }
 
   @Test
+  void failuresThatAreQuickerThanAnySuccessDoNotEndTheRun() {
+    String line = "bench --threads 16 --sizes 16 --duration 500ms --hold 400ms";
+    Run run = Run.of(line, "--sql", "SELECT 1 / CAST(rand() AS INT)");
+    assertThat(run.exits(0).out()).contains("ecommended pool size");
+  }
+
+  @Test
   void aDeadlineThatNothingMeetsIsPointedOut() {
     assertThat(Run.of(QUICK + " --rate 20 --hold 50ms --deadline 10ms").exits(0).out())
         .contains("Raise --deadline");
