@@ -52,7 +52,8 @@ final class Forwarders {
     new Rule("clearBatch", CHECKED + " forgetBatch();"),
     new Rule("set((Large)?MaxRows|MaxFieldSize|FetchSize)", CHECKED + " limitSet();"),
     new Rule("getMoreResults", "return fetch(BODY);"),
-    new Rule("get(Parameter)?MetaData", READ),
+    new Rule("getMetaData", READ.replace("BODY", "() -> binding.session.dialect.describe(raw)")),
+    new Rule("getParameterMetaData", READ),
     new Rule("[gs]et" + LOBS + "|getObject", LIGHT),
     new Rule(".*", CHECKED)
   };

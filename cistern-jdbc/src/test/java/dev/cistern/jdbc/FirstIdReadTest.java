@@ -106,7 +106,7 @@ class FirstIdReadTest {
       makeKnown(rig, "INSERT INTO u (id, n) VALUES (10, 0)");
       try (Connection connection = rig.db.getConnection()) {
         execute(connection, "INSERT INTO u (id, n) VALUES (20, 0)");
-        String child = "INSERT INTO u (n) VALUES ((%s))".formatted(lastId(target));
+        String child = "INSERT INTO u (n) VALUES (length('a;b') + (%s))".formatted(lastId(target));
         assertThatThrownBy(() -> execute(connection, child))
             .hasFieldOrPropertyWithValue("SQLState", "55000");
       }
@@ -149,6 +149,11 @@ class FirstIdReadTest {
           INSERT INTO public.u (n) VALUES (%d) | currval(pg_get_serial_sequence('u', 'id')) | 2
           INSERT INTO shares (n) VALUES (%d) | currval('g') | 2
           WITH x AS (SELECT %d v) INSERT INTO u (n) SELECT v FROM x | lastval() | 2
+          WITH x AS (INSERT INTO u (n) SELECT 1 WHERE false) INSERT INTO t VALUES (%d) | lastval() | refused with 55000
+          INSERT INTO u VALUES (%d, 1) ON CONFLICT (id) DO UPDATE SET n = nextval('g') | lastval() | refused with 55000
+          INSERT INTO u VALUES (%d, (SELECT nextval('g') WHERE false)) | lastval() | refused with 55000
+          SELECT %d > 0 OR nextval('g') > 0 | lastval() | refused with 55000
+          SELECT %d, nextval('g') LIMIT 0 | lastval() | refused with 55000
           """)
   void onPostgres(String write, String read, String expected) throws Exception {
     try (Rig rig = rig(Target.POSTGRES)) {

@@ -10,6 +10,7 @@ import dev.cistern.jdbc.internal.driver.Traffic;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
@@ -290,6 +291,11 @@ public abstract class Dialect {
   /** Makes the session forget the ids that it has generated, and returns whether it could now. */
   public boolean forgetIds() throws SQLException {
     return false;
+  }
+
+  /** Returns the columns that a statement gives, or null. */
+  public @Nullable ResultSetMetaData describe(PreparedStatement statement) throws SQLException {
+    return statement.getMetaData();
   }
 
   /** Returns the sequence that gives a column its default. Takes the table as SQL names it. */

@@ -222,6 +222,11 @@ final class PostgresDialect extends Dialect {
   }
 
   @Override
+  public @Nullable ResultSetMetaData describe(PreparedStatement statement) throws SQLException {
+    return shared ? UnnamedDescribe.of(statement, executor) : statement.getMetaData();
+  }
+
+  @Override
   public Optional<String> defaultSequence(String table, String column) throws SQLException {
     return firstText(DEFAULT_SEQUENCE, table, column);
   }

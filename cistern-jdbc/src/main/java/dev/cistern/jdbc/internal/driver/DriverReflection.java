@@ -10,9 +10,9 @@ import java.lang.reflect.Field;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
+import java.sql.Wrapper;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -24,11 +24,13 @@ import org.jspecify.annotations.Nullable;
  * may be absent or live in a class loader that Cistern cannot see.
  */
 public record DriverReflection(Object target) {
-  /** Returns the driver's own connection, through any wrapper that can be unwrapped. */
-  public static DriverReflection unwrap(Connection connection, String type) throws SQLException {
+  /**
+   * Returns the driver's own connection or statement, through any wrapper that can be unwrapped.
+   */
+  public static DriverReflection unwrap(Wrapper wrapper, String type) throws SQLException {
     try {
-      Class<?> wanted = Class.forName(type, false, connection.getClass().getClassLoader());
-      return new DriverReflection(requireNonNull(connection.unwrap(wanted)));
+      Class<?> wanted = Class.forName(type, false, wrapper.getClass().getClassLoader());
+      return new DriverReflection(requireNonNull(wrapper.unwrap(wanted)));
     } catch (ClassNotFoundException e) {
       throw unsupported(type, e);
     }
@@ -91,10 +93,19 @@ public record DriverReflection(Object target) {
     return null;
   }
 
+  /** Returns a class beside this object's. */
+  public Class<?> type(String name) throws SQLException {
+    try {
+      return Class.forName(name, false, target.getClass().getClassLoader());
+    } catch (ClassNotFoundException e) {
+      throw unsupported(name, e);
+    }
+  }
+
   /** Returns a public constant of a class beside this object's. */
   public Object constant(String type, String name) throws SQLException {
     try {
-      return Class.forName(type, true, target.getClass().getClassLoader()).getField(name).get(null);
+      return type(type).getField(name).get(null);
     } catch (ReflectiveOperationException e) {
       throw unsupported(type, e);
     }
@@ -106,7 +117,7 @@ public record DriverReflection(Object target) {
     try {
       return Proxy.newProxyInstance(
           loader,
-          new Class<?>[] {Class.forName(type, false, loader)},
+          new Class<?>[] {type(type)},
           (self, method, arguments) -> {
             if (method.getDeclaringClass() == Object.class) {
               return method.invoke(others, arguments);
@@ -115,7 +126,7 @@ public record DriverReflection(Object target) {
                 ? InvocationHandler.invokeDefault(self, method, arguments)
                 : others.invoke(self, method, arguments);
           });
-    } catch (ClassNotFoundException | IllegalArgumentException e) {
+    } catch (IllegalArgumentException e) {
       throw unsupported(type, e);
     }
   }

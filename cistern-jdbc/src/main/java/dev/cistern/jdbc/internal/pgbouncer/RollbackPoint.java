@@ -7,6 +7,7 @@ import dev.cistern.jdbc.internal.sql.SqlHint;
 import java.sql.SQLException;
 import java.util.EnumSet;
 import java.util.Set;
+import java.util.regex.Pattern;
 
 /**
  * Lets a reset run before the rollback, on a server that has no {@code ROLLBACK AND CHAIN}. There,
@@ -26,10 +27,16 @@ final class RollbackPoint {
           SessionChange.LISTEN,
           SessionChange.HELD_CURSOR);
 
+  /** A transaction's mode cannot be set after a savepoint. */
+  private static final Pattern SETS_MODE =
+      Pattern.compile("(?i)\\bset\\s++(?:local\\s++|session\\s++)?transaction\\s++\\w");
+
   private final Dialect dialect;
+  private final OwnSql own;
   private boolean set;
 
-  RollbackPoint(Dialect dialect) {
+  RollbackPoint(Dialect dialect, OwnSql own) {
+    this.own = own;
     this.dialect = dialect;
   }
 
@@ -44,16 +51,15 @@ final class RollbackPoint {
     if (sql.commits() || sql.rollsBack()) {
       set = false;
     } else if ((outlastsRollback(sql) || sql.usesSavepoint() || dialect.hasStalePlans(sql))
-        // A transaction's level cannot be set after a savepoint.
         && !sql.begins()
-        && !sql.hasWord("transaction")) {
+        && !SETS_MODE.matcher(String.valueOf(sql.masked(dialect.syntax()))).find()) {
       set();
     }
   }
 
   void set() throws SQLException {
     if (!set && !dialect.isTransactionFailed()) {
-      dialect.execute("SAVEPOINT cistern_start");
+      own.execute("SAVEPOINT cistern_start");
       set = true;
     }
   }
@@ -62,7 +68,9 @@ final class RollbackPoint {
     set &= dialect.inTransaction();
   }
 
-  String rollbackWith(String resetSql) {
-    return (set ? "ROLLBACK TO cistern_start; " : "") + resetSql + "; ROLLBACK";
+  String rollbackWith(String resetSql) throws SQLException {
+    return (set && dialect.isTransactionFailed() ? "ROLLBACK TO cistern_start; " : "")
+        + resetSql
+        + "; ROLLBACK";
   }
 }

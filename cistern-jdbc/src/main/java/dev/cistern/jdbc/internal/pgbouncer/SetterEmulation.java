@@ -67,6 +67,10 @@ final class SetterEmulation implements InvocationHandler {
     return level == serverLevel ? null : LEVELS.get(level);
   }
 
+  boolean isStricterThanServer() {
+    return level > serverLevel;
+  }
+
   @Override
   public @Nullable Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
     switch (method.getName()) {

@@ -48,6 +48,7 @@ final class TransactionEnd {
       "ROLLBACK AND CHAIN; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; ";
 
   private final Dialect dialect;
+  private final OwnSql own;
   private final PostgresReset reset;
 
   /** Null on a server that can chain transactions. */
@@ -58,15 +59,21 @@ final class TransactionEnd {
   /** Whether plans may have been made under settings that other clients do not have. */
   private boolean ownPlans;
 
-  TransactionEnd(Dialect dialect, PostgresReset reset) throws SQLException {
+  TransactionEnd(Dialect dialect, OwnSql own, PostgresReset reset) throws SQLException {
+    this.own = own;
     this.dialect = dialect;
     this.reset = reset;
     boolean chains = dialect.connection().getMetaData().getDatabaseMajorVersion() >= 12;
-    this.point = chains ? null : new RollbackPoint(dialect);
+    this.point = chains ? null : new RollbackPoint(dialect, own);
   }
 
   void note(SqlEffects sql) {
     changes = changes == null ? sql : changes.merge(sql);
+  }
+
+  /** Returns whether the transaction has failed, so that the server will not run this SQL. */
+  boolean ignores(SqlEffects sql) throws SQLException {
+    return dialect.isTransactionFailed() && !sql.controlsTransaction();
   }
 
   /** Returns what the open transaction may have changed; null if nothing. */
@@ -89,7 +96,7 @@ final class TransactionEnd {
       return;
     }
     try {
-      dialect.execute(beforeCommit(withPlans(reset.inOneText(due))) + "COMMIT");
+      own.execute(beforeCommit(withPlans(reset.inOneText(due))) + "COMMIT");
     } catch (SQLException e) {
       rollBackAfter(e);
       throw e;
@@ -110,7 +117,7 @@ final class TransactionEnd {
         return;
       }
       try {
-        dialect.execute(rollbackSql(due));
+        own.execute(rollbackSql(due));
       } catch (SQLException e) {
         if (attempt == ATTEMPTS || !dialect.isCancellation(e)) {
           ended();
@@ -126,7 +133,7 @@ final class TransactionEnd {
     try {
       rollback();
       if (dialect.inTransaction()) {
-        dialect.execute("ROLLBACK");
+        own.execute("ROLLBACK");
       }
     } catch (SQLException e) {
       failure.addSuppressed(e);
@@ -134,7 +141,7 @@ final class TransactionEnd {
     }
   }
 
-  private String rollbackSql(SqlEffects due) {
+  private String rollbackSql(SqlEffects due) throws SQLException {
     if (point == null) {
       return START_ANEW + withPlans(reset.inOneText(due)) + "; COMMIT";
     }

@@ -14,11 +14,9 @@ import dev.cistern.jdbc.internal.session.SqlCall;
 import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlHint;
-import java.lang.invoke.MethodHandle;
 import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.Collections;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +31,8 @@ final class TransactionModeInterceptor implements SessionInterceptor {
   private @Nullable TransactionEnd end;
   private final Connection connection;
   private final DriverReflection driver;
-  private final MethodHandle transactionState;
+  private final OwnSql own;
+  private final TransactionStart start;
   private final SetterEmulation state;
   private long heardAt;
 
@@ -48,9 +47,11 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     this.heardAt = path.clock.nanoTime();
     this.connection = connection;
     this.driver = driver;
-    this.transactionState = driver.method("getTransactionState");
+    this.own = new OwnSql(connection, driver);
     this.state =
-        new SetterEmulation(unsupported, connection, this::inTransaction, this::beforeSavepoint);
+        new SetterEmulation(unsupported, connection, own::inTransaction, this::beforeSavepoint);
+    this.start = new TransactionStart(connection, own, state::isolation);
+    start.followLargeObjects(driver);
   }
 
   @Override
@@ -71,8 +72,12 @@ final class TransactionModeInterceptor implements SessionInterceptor {
   @Override
   public void adjust(Dialect dialect) throws SQLException {
     // What the session has by now is from the pooler: its connect_query, and the client's settings.
-    end = new TransactionEnd(dialect, new PostgresReset(connection, Dialect.Setup.NONE));
-    dialect.shareSession(end::rollback);
+    end = new TransactionEnd(dialect, own, new PostgresReset(connection, Dialect.Setup.NONE));
+    dialect.shareSession(
+        () -> {
+          start.loanEnded();
+          requireNonNull(end).rollback();
+        });
   }
 
   @Override
@@ -80,9 +85,10 @@ final class TransactionModeInterceptor implements SessionInterceptor {
       SessionHealth health, CallKind kind, SqlEffects sql, SqlCall<R> body) throws SQLException {
     TransactionEnd ending = requireNonNull(end);
     boolean statement = sql.runsStatement();
-    boolean open = inTransaction();
+    boolean open = own.inTransaction();
     boolean manual = open || !connection.getAutoCommit();
-    boolean undo = statement && admit(health, sql, manual || sql.begins(), ending);
+    boolean undo =
+        statement && admit(health, sql, manual || sql.begins(), ending) && !ending.ignores(sql);
     if (kind == CallKind.COMMIT || sql.onlyCommits()) {
       ending.commit();
     } else if (sql.onlyRollsBackAll()) {
@@ -98,18 +104,18 @@ final class TransactionModeInterceptor implements SessionInterceptor {
           && (undo || isolation != null || (sql.has(SqlHint.READS_ID) && allowsTransactions()))) {
         return inAutoCommit(isolation, undo, kind, sql, body);
       }
-      // Any of these may be the call with which the driver begins the transaction.
-      if (manual && isolation != null && (statement || kind == CallKind.READ)) {
-        execute("SET TRANSACTION ISOLATION LEVEL " + isolation);
+      if (manual && (statement || kind == CallKind.READ || kind == CallKind.WRITE)) {
+        start.beforeWork();
       }
       if (manual && statement) {
         beforeStatementInTransaction(sql);
       }
       return body.call();
     } finally {
-      if (undo && inTransaction()) {
+      if (undo && own.inTransaction()) {
         ending.note(sql);
       }
+      start.afterCall(statement);
       if (statement) {
         heardAt = path.clock.nanoTime();
       }
@@ -149,14 +155,21 @@ final class TransactionModeInterceptor implements SessionInterceptor {
   }
 
   private void admitCopy(SqlEffects sql) throws SQLException {
-    boolean manual = inTransaction() || !connection.getAutoCommit();
-    if (unsupported.check(sql, manual)) {
-      if (!manual) {
-        throw unsupported.refusal(
-            "this COPY may change a server session that other clients share. Instead, run it in a transaction.");
-      }
+    boolean manual = own.inTransaction() || !connection.getAutoCommit();
+    boolean undo = unsupported.check(sql, manual);
+    if (manual) {
+      start.beforeWork();
       beforeStatementInTransaction(sql);
-      requireNonNull(end).note(sql);
+    } else if (undo) {
+      throw unsupported.refusal(
+          "this COPY may change a server session that other clients share. Instead, run it in a transaction.");
+    } else if (state.isStricterThanServer()) {
+      throw unsupported.refusal(
+          "this COPY would not run at the level %s. Instead, run it in a transaction."
+              .formatted(state.isolation()));
+    }
+    if (undo && !requireNonNull(end).ignores(sql)) {
+      end.note(sql);
     }
   }
 
@@ -181,7 +194,7 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     if (sql.controlsTransaction() && (isolation == null || !sql.begins())) {
       return body.call();
     }
-    execute(
+    own.execute(
         (isolation == null ? "BEGIN" : "BEGIN ISOLATION LEVEL " + isolation)
             + (sql.has(SqlHint.READS_ID) ? "; DISCARD SEQUENCES" : ""));
     if (sql.begins()) {
@@ -214,7 +227,7 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     if (undo) {
       ending.commit();
     } else {
-      execute("COMMIT");
+      own.execute("COMMIT");
     }
     return result;
   }
@@ -237,15 +250,5 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     }
     driver.call("getNotifications", 1);
     return true;
-  }
-
-  private boolean inTransaction() throws SQLException {
-    return !String.valueOf(DriverReflection.invoke(transactionState)).equals("IDLE");
-  }
-
-  private void execute(String sql) throws SQLException {
-    try (Statement statement = connection.createStatement()) {
-      statement.execute(sql);
-    }
   }
 }

@@ -79,7 +79,7 @@ final class DrawnIds {
     if (IdClauses.alwaysDraws(read, false) && !IdClauses.readsBeforeItDraws(read)) {
       own.noteDraw(IdClauses.drawsBeforeItReads(read));
     }
-    if (IdClauses.insertsBeforeItReads(read)) {
+    if (IdClauses.insertsBeforeItReads(read, dialect.syntax())) {
       own.examineInsert(new Write(read, false));
     }
     own.sources.addAll(sources);
@@ -124,11 +124,12 @@ final class DrawnIds {
     if (insert == null) {
       return false;
     }
-    boolean adds = (write.counted || insert.alwaysAdds()) && !sql.hasWord("duplicate");
+    boolean adds =
+        ((write.counted && !insert.nested()) || insert.alwaysAdds()) && !sql.hasWord("duplicate");
     // It is only described, which on PostgreSQL needs no right and so cannot fail the transaction.
     try (PreparedStatement all =
         dialect.connection().prepareStatement("SELECT * FROM " + insert.table() + " WHERE 1 = 0")) {
-      ResultSetMetaData columns = all.getMetaData();
+      ResultSetMetaData columns = dialect.describe(all);
       boolean hasId = columns == null;
       for (int i = 1; columns != null && i <= columns.getColumnCount(); i++) {
         if (columns.isAutoIncrement(i)) {

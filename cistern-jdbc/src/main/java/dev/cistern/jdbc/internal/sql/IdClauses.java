@@ -30,6 +30,28 @@ public final class IdClauses {
           "(?i)lastval|currval|@@|(?:current|previous)\\s++value|(?:last_insert_(?:row)?id|identity(?:_val_local)?)\\s*+\\(\\s*+\\)");
   private static final Pattern SETS_LAST_ID =
       Pattern.compile("(?i)last_insert_id\\s*+\\(\\s*+[^)]");
+  private static final Pattern SUBQUERY =
+      Pattern.compile("(?i)\\(\\s*+(?:select|with|values|insert|update|delete)\\b");
+
+  /** With one of these, a statement can succeed without evaluating all of its text. */
+  private static final List<String> CONDITIONS =
+      List.of(
+          "coalesce",
+          "case",
+          "if",
+          "ifnull",
+          "nvl",
+          "and",
+          "or",
+          "in",
+          "limit",
+          "fetch",
+          "having",
+          "conflict",
+          "duplicate",
+          "merge",
+          "explain");
+
   private static final List<String> LAST_ID_WORDS =
       List.of(
           "last_insert_id",
@@ -43,11 +65,13 @@ public final class IdClauses {
   /**
    * An INSERT.
    *
+   * @param nested whether it stands inside another statement, whose count of rows is not its own
    * @param table as it was written
    * @param columns those that it lists; null if it has no list
    * @param firstRow the values of its first row, up to the first that has an argument
    */
   public record Insert(
+      boolean nested,
       String table,
       boolean ignores,
       @Nullable List<String> columns,
@@ -88,7 +112,7 @@ public final class IdClauses {
 
   /** Returns what its text draws before it first reads an id. */
   public static Draws drawsBeforeItReads(SqlEffects sql) {
-    return drawsOf(beforeFirstRead(sql));
+    return drawsOf(beforeFirstRead(sql.source));
   }
 
   /** Returns whether its text reads an id before it has drawn from any sequence. */
@@ -96,9 +120,9 @@ public final class IdClauses {
     return ANY_READ.matcher(sql.source).find() && drawsBeforeItReads(sql).sequences.isEmpty();
   }
 
-  private static String beforeFirstRead(SqlEffects sql) {
-    Matcher read = ANY_READ.matcher(sql.source);
-    return read.find() ? sql.source.substring(0, read.start()) : sql.source;
+  private static String beforeFirstRead(String text) {
+    Matcher read = ANY_READ.matcher(text);
+    return read.find() ? text.substring(0, read.start()) : text;
   }
 
   private static Draws drawsOf(String text) {
@@ -122,15 +146,16 @@ public final class IdClauses {
   public static boolean alwaysDraws(SqlEffects sql, boolean counted) {
     return sql.has(SqlHint.DRAWS_ID)
         && (sql.hasWord("last_insert_id") || !draws(sql).sequences.isEmpty())
-        && Stream.of("coalesce", "case", "if", "ifnull", "nvl").noneMatch(sql::hasWord)
+        && CONDITIONS.stream().noneMatch(sql::hasWord)
+        && !SUBQUERY.matcher(sql.source).find()
         && (counted || sql.hasWord("dual") || !(sql.hasWord("from") || sql.hasWord("where")));
   }
 
   /** Returns whether it starts with an INSERT, and reads an id only in a later statement. */
-  public static boolean insertsBeforeItReads(SqlEffects sql) {
+  public static boolean insertsBeforeItReads(SqlEffects sql, SqlSyntax syntax) {
     return sql.source.stripLeading().regionMatches(true, 0, "insert", 0, 6)
         && !sql.isOneStatement()
-        && beforeFirstRead(sql).contains(";");
+        && beforeFirstRead(String.valueOf(sql.masked(syntax))).contains(";");
   }
 
   private static Set<String> sequences(Pattern pattern, String text) {
@@ -153,6 +178,7 @@ public final class IdClauses {
 
   private static Insert insert(MatchResult found) {
     return new Insert(
+        found.group().startsWith("("),
         found.group(2),
         found.group(1) != null,
         found.group(3) == null ? null : list(found.group(3)),

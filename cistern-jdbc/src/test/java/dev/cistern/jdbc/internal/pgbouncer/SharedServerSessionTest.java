@@ -13,6 +13,7 @@ import dev.cistern.testbed.Database;
 import dev.cistern.testbed.Postgres;
 import java.io.StringReader;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.List;
 import java.util.Locale;
@@ -55,11 +56,11 @@ class SharedServerSessionTest {
     return Postgres.shared();
   }
 
-  CisternDataSource pool(Pooler declared) {
+  CisternDataSource pool(Pooler declared, String... urlParameters) {
     bouncer.direct.execute(
         "CREATE OR REPLACE FUNCTION enter(n int) RETURNS text LANGUAGE sql AS $$ SELECT set_config('app.tenant', n::text, false) $$",
         "CREATE TABLE IF NOT EXISTS t (n int UNIQUE DEFERRABLE INITIALLY DEFERRED)");
-    CisternDataSource pool = bouncer.pool();
+    CisternDataSource pool = bouncer.pool(urlParameters);
     pool.setPooler(declared);
     return pool;
   }
@@ -400,6 +401,35 @@ class SharedServerSessionTest {
           .hasFieldOrPropertyWithValue("SQLState", "22012");
       assertThat(bouncer.leftovers()).isEmpty();
       assertThat(Database.text(connection, "SELECT count(*) FROM t")).isEqualTo("0");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"autosave=never", "autosave=conservative", "autosave=always"})
+  void aFailedWriteThatFiresATriggerKeepsItsErrorAndItsConnection(String option) throws Exception {
+    CisternDataSource pool = pool(Pooler.TRANSACTION, option);
+    bouncer.direct.execute(
+        "CREATE TABLE g (transaction int UNIQUE)",
+        "CREATE FUNCTION a() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM enter(1), pg_advisory_lock(1); RETURN NEW; END $$",
+        "CREATE TRIGGER a BEFORE INSERT ON g FOR EACH ROW EXECUTE FUNCTION a()");
+    String twice = "INSERT INTO g (transaction) VALUES (1), (1)";
+    try (Connection connection = pool.getConnection()) {
+      assertThatThrownBy(() -> execute(connection, twice))
+          .hasFieldOrPropertyWithValue("SQLState", "23505");
+      execute(connection, "BEGIN; SAVEPOINT a");
+      for (String sql : List.of("INSERT INTO g VALUES (1)", "RELEASE a", "ROLLBACK")) {
+        execute(connection, sql);
+      }
+      connection.setAutoCommit(false);
+      for (String first : List.of(twice, "SELECT 1 / 0")) {
+        assertThatThrownBy(() -> execute(connection, first)).isInstanceOf(SQLException.class);
+        assertThatThrownBy(() -> execute(connection, twice)).isInstanceOf(SQLException.class);
+        connection.rollback();
+      }
+      execute(connection, "INSERT INTO g VALUES (1); INSERT INTO t VALUES (1), (1)");
+      assertThatThrownBy(connection::commit).hasFieldOrPropertyWithValue("SQLState", "23505");
+      assertThat(bouncer.leftovers()).isEmpty();
+      assertThat(Database.text(connection, "SELECT count(*) FROM g")).isEqualTo("0");
     }
   }
 
