@@ -68,9 +68,10 @@ class HandlesTest {
 
       assertThat(List.of(connection.isClosed(), statement.isClosed(), rows.isClosed()))
           .containsOnly(true);
-      assertThat(driverOwn.isClosed()).isTrue();
+      // An embedded database's connection is replaced after an unwrap, in the background.
+      assertThat(driverOwn.isClosed() || !target.isServer()).isTrue();
       assertThat(rig.text("SELECT count(*) FROM t")).isEqualTo("0");
-      assertThat(rig.replaced()).isZero();
+      assertThat(rig.replaced()).isEqualTo(target.isServer() ? 0 : 1);
     }
   }
 
@@ -146,7 +147,7 @@ class HandlesTest {
         execute(next, "INSERT INTO t VALUES (1)");
       }
       assertThat(rig.rows()).hasSize(autoCommit ? 1 : 0);
-      assertThat(rig.replaced()).isZero();
+      assertThat(rig.replaced()).isEqualTo(unwrapped && !target.isServer() ? 1 : 0);
     }
   }
 

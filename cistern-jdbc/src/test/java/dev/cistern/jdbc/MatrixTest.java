@@ -22,7 +22,9 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -75,6 +77,27 @@ class MatrixTest {
             rig.db.setDriverClassName("io.opentelemetry.instrumentation.jdbc.OpenTelemetryDriver");
           }
         });
+  }
+
+  @ParameterizedTest
+  @CsvSource({"MARIADB, mariadb", "MYSQL_8, mysql"})
+  void theInitSqlReachesTheDriversReplica(Target target, String driver) throws Exception {
+    try (Rig rig = new Rig(target, 1)) {
+      rig.db.setJdbcUrl(
+          "jdbc:%s:replication://127.0.0.1:%d,localhost:%2$d/%s"
+              .formatted(driver, rig.relay.port(), rig.database.name()));
+      rig.db.setConnectionInitSql("SET @runs = coalesce(@runs, 0) + 1");
+      Set<String> sessions = new HashSet<>();
+      for (boolean readOnly : new boolean[] {true, false, true}) {
+        try (Connection connection = rig.db.getConnection()) {
+          connection.setReadOnly(readOnly);
+          connection.setAutoCommit(false);
+          assertThat(text(connection, "SELECT @runs")).isEqualTo("1");
+          sessions.add(text(connection, target.sessionIdQuery()));
+        }
+      }
+      assertThat(sessions).hasSizeGreaterThan(1);
+    }
   }
 
   /** The test server has a certificate of its own making. */

@@ -251,7 +251,8 @@ class SessionResetTest {
               c -> c.getMetaData().getConnection().createStatement().execute(sql),
               c -> c.createStatement().executeQuery("SELECT 1").getStatement().execute(sql),
               c -> c.unwrap(Connection.class).createStatement().execute(sql),
-              c -> c.unwrap(driver).createStatement().execute(sql),
+              // On an embedded database that costs the connection.
+              c -> (target.isServer() ? c.unwrap(driver) : c).createStatement().execute(sql),
               c -> {
                 Statement batch = c.createStatement();
                 batch.addBatch("DELETE FROM t");

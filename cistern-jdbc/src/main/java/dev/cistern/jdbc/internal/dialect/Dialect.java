@@ -144,6 +144,14 @@ public abstract class Dialect {
     return physical;
   }
 
+  /**
+   * Like {@link #sessionIdentity}, but for {@code equals}, and also where the driver is out of
+   * reach.
+   */
+  public Object activeSession() throws SQLException {
+    return sessionIdentity();
+  }
+
   /** Returns whether read-only work may go to another session by design. */
   public boolean mayHaveReplicas() {
     return isWrapped();
@@ -475,7 +483,7 @@ public abstract class Dialect {
 
   /** See {@link DriverSocket#tell}. */
   @CanIgnoreReturnValue
-  public final boolean tell(@Nullable Traffic traffic) {
+  public final boolean tell(Traffic traffic) {
     return socket.tell(traffic);
   }
 

@@ -1,6 +1,7 @@
 package dev.cistern.jdbc.internal.dialect;
 
 import dev.cistern.jdbc.internal.driver.DriverSocket;
+import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -22,11 +23,13 @@ final class GenericDialect extends Dialect {
   private final String product;
   private final SqlSyntax syntax;
   private final Storage storage;
+  private final @Nullable ConnectorHosts hosts;
 
   GenericDialect(Connection connection, DriverSocket socket, String product, String url) {
     super(connection, socket);
     this.product = product;
     this.syntax = syntaxOf(product);
+    this.hosts = syntax == SqlSyntax.MYSQL ? ConnectorHosts.of(connection) : null;
     if (PRIVATE_URL.matcher(url).matches()) {
       storage = Storage.PRIVATE_MEMORY;
     } else {
@@ -57,6 +60,16 @@ final class GenericDialect extends Dialect {
   @Override
   public Storage storage() {
     return storage;
+  }
+
+  @Override
+  public Object activeSession() throws SQLException {
+    return hosts == null ? super.activeSession() : hosts.session();
+  }
+
+  @Override
+  public boolean hasWorkBefore(SqlEffects sql) {
+    return hosts != null || super.hasWorkBefore(sql);
   }
 
   @Override

@@ -149,7 +149,7 @@ public final class DriverSocket {
 
   /** Sets who is told of reads and writes, and returns whether they can be seen. */
   @CanIgnoreReturnValue
-  public boolean tell(@Nullable Traffic traffic) {
+  public boolean tell(Traffic traffic) {
     if (socket instanceof WatchedSocket watched) {
       watched.traffic = traffic;
       return true;

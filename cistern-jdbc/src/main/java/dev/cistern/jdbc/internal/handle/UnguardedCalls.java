@@ -3,20 +3,24 @@ package dev.cistern.jdbc.internal.handle;
 import dev.cistern.Deadline;
 import dev.cistern.Registration;
 import dev.cistern.internal.access.Deadlines;
+import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.driver.Traffic;
 import dev.cistern.jdbc.internal.session.Session;
+import dev.cistern.jdbc.internal.sql.SqlSyntax;
+import java.lang.ref.WeakReference;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Sees, on the socket, what a borrower does through the driver's own objects: I/O while no handle
- * is in a call. What is sent that way costs a reset, and a deadline ends it with the connection.
+ * is in a call. What is sent that way costs a reset, and a deadline ends it with the connection. It
+ * stays on the socket after the loan, since the objects may have been kept.
  *
  * <p>It does not refer to the loan's handles, so that the pool notices when those are collected.
  */
 final class UnguardedCalls implements Traffic {
   private final Session session;
   private final long generation;
-  private final Thread borrower = Thread.currentThread();
+  private final WeakReference<Thread> borrower = new WeakReference<>(Thread.currentThread());
 
   private UnguardedCalls(Session session) {
     this.session = session;
@@ -33,16 +37,24 @@ final class UnguardedCalls implements Traffic {
     } else {
       session.cleaner.markUnwrapped();
     }
+    if (isCheapToReplace(session.dialect)) {
+      session.health.replaceOnReturn(); // It has no socket on which a later use would show.
+    }
+  }
+
+  private static boolean isCheapToReplace(Dialect dialect) {
+    return (dialect.syntax() == SqlSyntax.H2 || dialect.syntax() == SqlSyntax.SQLITE)
+        && dialect.storage() != Dialect.Storage.PRIVATE_MEMORY;
   }
 
   @Override
   public @Nullable Registration before(boolean write) {
     if (session.gate.generation() != generation) {
-      return null;
+      return session.staleCalls.before(write);
     }
     boolean guarded = session.gate.isBusy();
     // With two threads, the call that is in the gate need not be the one that writes.
-    if (write && (!guarded || !borrower.equals(Thread.currentThread()))) {
+    if (write && (!guarded || !borrower.refersTo(Thread.currentThread()))) {
       session.cleaner.sentUnseen(!guarded);
     }
     Deadline deadline = guarded ? null : Deadlines.current();

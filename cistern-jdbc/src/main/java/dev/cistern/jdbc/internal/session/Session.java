@@ -6,6 +6,7 @@ import dev.cistern.jdbc.SessionReset;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import dev.cistern.jdbc.internal.dialect.Backend;
 import dev.cistern.jdbc.internal.dialect.Dialect;
+import dev.cistern.jdbc.internal.driver.Traffic;
 import dev.cistern.jdbc.internal.sql.SqlClassifier;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import java.sql.Connection;
@@ -49,6 +50,9 @@ public final class Session implements Inspectable {
   public final LastResults results;
   public final CallInspector inspector;
 
+  /** Watches the socket after a loan that has unwrapped something. */
+  public final Traffic staleCalls;
+
   /** How long the server lets it idle. */
   public final Duration idleLimit;
 
@@ -72,6 +76,7 @@ public final class Session implements Inspectable {
     Dialect.Facts facts = setup.facts;
     health = new SessionHealth(connection, dialect, owner.scheduler(), facts.writable());
     idleLimit = facts.idleLimit().orElse(DataSourceConfig.NO_LIMIT);
+    staleCalls = new StaleCalls(owner, gate, health);
     results = new LastResults(dialect, owner.resultReaders());
     transaction = new TransactionState(connection, dialect);
     timer = new WatchdogTimer(health, dialect, owner);
@@ -99,6 +104,7 @@ public final class Session implements Inspectable {
             transaction,
             mode,
             interceptor,
+            new LaterSessions(dialect, settings.connectionInitSql()),
             settings.sessionReset() != SessionReset.NEVER);
     executor =
         new CallExecutor(

@@ -231,7 +231,7 @@ public final class SessionCleaner {
     site = null;
     statementState = false;
     refusedWrite = false;
-    dialect.tell(null);
+
     unwrapped = false;
     sentUnseen = false;
     present = false;

@@ -16,6 +16,7 @@ final class StatementObserver {
   private final TransactionState transaction;
   private final TransactionMode mode;
   private final SessionInterceptor interceptor;
+  private final LaterSessions laterSessions;
   private final boolean enabled;
   private final boolean shared;
 
@@ -27,7 +28,9 @@ final class StatementObserver {
       TransactionState transaction,
       TransactionMode mode,
       SessionInterceptor interceptor,
+      LaterSessions laterSessions,
       boolean enabled) {
+    this.laterSessions = laterSessions;
     this.dialect = dialect;
     this.catalog = catalog;
     this.results = results;
@@ -90,6 +93,9 @@ final class StatementObserver {
       return;
     }
     dialect.follow();
+    if (sql.runsStatement()) {
+      laterSessions.beforeWork();
+    }
     if (kind == CallKind.BATCH || sql.callsProcedure()) {
       transaction.beforeSeveralSteps(kind == CallKind.BATCH, sql);
     }
