@@ -100,6 +100,25 @@ class MatrixTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({"MARIADB, mariadb", "MYSQL_8, mysql"})
+  void onAReplicaTheBorrowersSettersOutrankTheInitSql(Target target, String driver)
+      throws Exception {
+    try (Rig rig = new Rig(target, 1)) {
+      rig.db.setJdbcUrl(
+          "jdbc:%s:replication://127.0.0.1:%d,localhost:%2$d/%s"
+              .formatted(driver, rig.relay.port(), rig.database.name()));
+      String level = target == Target.MARIADB ? "@@tx_isolation" : "@@transaction_isolation";
+      rig.db.setConnectionInitSql(
+          "SET %s = 'READ-COMMITTED'".formatted(level.replace("@@", "SESSION ")));
+      try (Connection connection = rig.db.getConnection()) {
+        connection.setTransactionIsolation(Connection.TRANSACTION_SERIALIZABLE);
+        connection.setReadOnly(true);
+        assertThat(text(connection, "SELECT " + level)).isEqualTo("SERIALIZABLE");
+      }
+    }
+  }
+
   /** The test server has a certificate of its own making. */
   @ParameterizedTest
   @ValueSource(strings = {"sequential", "replication"})

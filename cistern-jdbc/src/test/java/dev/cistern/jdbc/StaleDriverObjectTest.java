@@ -7,6 +7,9 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The driver's own connection, kept after the loan in which it was unwrapped. */
 class StaleDriverObjectTest {
@@ -65,6 +68,49 @@ class StaleDriverObjectTest {
         rig.run("INSERT INTO t VALUES (" + n + ")");
       }
       assertThat(rig.settle().replaced()).isZero();
+    }
+  }
+
+  /** On PostgreSQL that sends nothing. */
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void itCannotChangeWhetherTheNextBorrowerCommits(boolean autoCommit) throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      rig.db.setAutoCommit(autoCommit);
+      keep(Target.POSTGRES, rig).setAutoCommit(!autoCommit);
+      assertThatThrownBy(() -> rig.run("INSERT INTO t VALUES (1)"))
+          .hasMessageContaining("auto-commit");
+      rig.db.inTransaction(c -> c.createStatement().execute("INSERT INTO t VALUES (2)"));
+      assertThat(rig.rows()).containsExactly("2");
+    }
+  }
+
+  @Test
+  void anUnwrapDoesNotEndADatabaseThatTheInitSqlAttached() throws Exception {
+    try (Rig rig = new Rig(Target.SQLITE, 1)) {
+      rig.db.setConnectionInitSql("ATTACH ':memory:' AS m");
+      rig.run("CREATE TABLE m.kept AS SELECT 7 n");
+      keep(Target.SQLITE, rig);
+      assertThat(rig.text("SELECT n FROM m.kept")).isEqualTo("7");
+    }
+  }
+
+  @Test
+  void everyWayToATransactionStillWorksAfterAnUnwrap() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      keep(Target.POSTGRES, rig);
+      try (Connection connection = rig.db.getConnection()) {
+        execute(
+            connection, "BEGIN", "INSERT INTO t VALUES (1)", "COMMIT", "INSERT INTO t VALUES (2)");
+        connection.setAutoCommit(false);
+        execute(
+            connection, "INSERT INTO t VALUES (3)", "COMMIT", "BEGIN; INSERT INTO t VALUES (4)");
+        connection.setAutoCommit(true);
+        execute(connection, "INSERT INTO t VALUES (5)");
+      }
+      rig.db.inTransaction(c -> c.createStatement().execute("INSERT INTO t VALUES (6)"));
+      rig.run("INSERT INTO t VALUES (7)");
+      assertThat(rig.rows()).hasSize(7);
     }
   }
 }

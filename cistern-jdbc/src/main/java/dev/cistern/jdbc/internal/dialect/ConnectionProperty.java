@@ -42,7 +42,7 @@ public enum ConnectionProperty {
   }
 
   /** Sets a value that {@link #get} gave. */
-  void set(Connection connection, @Nullable Object value) throws SQLException {
+  public void set(Connection connection, @Nullable Object value) throws SQLException {
     switch (this) {
       case NETWORK_TIMEOUT ->
           connection.setNetworkTimeout(Runnable::run, (int) requireNonNull(value));

@@ -3,10 +3,8 @@ package dev.cistern.jdbc.internal.handle;
 import dev.cistern.Deadline;
 import dev.cistern.Registration;
 import dev.cistern.internal.access.Deadlines;
-import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.driver.Traffic;
 import dev.cistern.jdbc.internal.session.Session;
-import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.lang.ref.WeakReference;
 import org.jspecify.annotations.Nullable;
 
@@ -37,14 +35,9 @@ final class UnguardedCalls implements Traffic {
     } else {
       session.cleaner.markUnwrapped();
     }
-    if (isCheapToReplace(session.dialect)) {
+    if (session.isCheapToReplace()) {
       session.health.replaceOnReturn(); // It has no socket on which a later use would show.
     }
-  }
-
-  private static boolean isCheapToReplace(Dialect dialect) {
-    return (dialect.syntax() == SqlSyntax.H2 || dialect.syntax() == SqlSyntax.SQLITE)
-        && dialect.storage() != Dialect.Storage.PRIVATE_MEMORY;
   }
 
   @Override

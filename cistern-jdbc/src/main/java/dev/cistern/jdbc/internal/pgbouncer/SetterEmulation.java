@@ -1,6 +1,5 @@
 package dev.cistern.jdbc.internal.pgbouncer;
 
-import dev.cistern.Action;
 import dev.cistern.jdbc.Pooler;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
@@ -37,19 +36,21 @@ final class SetterEmulation implements InvocationHandler {
     boolean inTransaction() throws SQLException;
   }
 
+  /** Is told the name of each method before it runs. */
+  interface Listener {
+    void before(String method) throws SQLException;
+  }
+
   private final Activity activity;
-  private final Action<SQLException> beforeSavepoint;
+  private final Listener listener;
 
   SetterEmulation(
-      UnsupportedSql unsupported,
-      Connection driver,
-      Activity activity,
-      Action<SQLException> beforeSavepoint)
+      UnsupportedSql unsupported, Connection driver, Activity activity, Listener listener)
       throws SQLException {
     this.unsupported = unsupported;
     this.driver = driver;
     this.activity = activity;
-    this.beforeSavepoint = beforeSavepoint;
+    this.listener = listener;
     this.serverLevel = driver.getTransactionIsolation();
     this.schema = driver.getSchema();
     this.level = serverLevel;
@@ -73,6 +74,7 @@ final class SetterEmulation implements InvocationHandler {
 
   @Override
   public @Nullable Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
+    listener.before(method.getName());
     switch (method.getName()) {
       case "setTransactionIsolation" -> setIsolation((int) arguments[0]);
       case "getTransactionIsolation" -> {
@@ -84,9 +86,6 @@ final class SetterEmulation implements InvocationHandler {
       }
       case "setAutoCommit" -> setAutoCommit((boolean) arguments[0]);
       default -> {
-        if (method.getName().equals("setSavepoint")) {
-          beforeSavepoint.run();
-        }
         try {
           return method.invoke(driver, arguments);
         } catch (InvocationTargetException e) {

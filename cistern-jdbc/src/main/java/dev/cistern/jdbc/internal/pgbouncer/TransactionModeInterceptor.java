@@ -48,8 +48,7 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     this.connection = connection;
     this.driver = driver;
     this.own = new OwnSql(connection, driver);
-    this.state =
-        new SetterEmulation(unsupported, connection, own::inTransaction, this::beforeSavepoint);
+    this.state = new SetterEmulation(unsupported, connection, own::inTransaction, this::beforeCall);
     this.start = new TransactionStart(connection, own, state::isolation);
     start.followLargeObjects(driver);
   }
@@ -104,8 +103,10 @@ final class TransactionModeInterceptor implements SessionInterceptor {
           && (undo || isolation != null || (sql.has(SqlHint.READS_ID) && allowsTransactions()))) {
         return inAutoCommit(isolation, undo, kind, sql, body);
       }
-      if (manual && (statement || kind == CallKind.READ || kind == CallKind.WRITE)) {
+      if (manual && (statement || kind == CallKind.WRITE)) {
         start.beforeWork();
+      } else if (manual && kind == CallKind.READ) {
+        start.beforeRead();
       }
       if (manual && statement) {
         beforeStatementInTransaction(sql);
@@ -180,10 +181,19 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     }
   }
 
-  private void beforeSavepoint() throws SQLException {
-    RollbackPoint point = requireNonNull(end).point;
-    if (point != null && !connection.getAutoCommit()) {
-      point.set();
+  private void beforeCall(String method) throws SQLException {
+    switch (method) {
+      case "setReadOnly", "setTransactionIsolation", "setClientInfo" -> start.endLookUps();
+      case "setSavepoint" -> {
+        if (!connection.getAutoCommit()) {
+          start.beforeWork();
+          RollbackPoint point = requireNonNull(end).point;
+          if (point != null) {
+            point.set();
+          }
+        }
+      }
+      default -> {}
     }
   }
 

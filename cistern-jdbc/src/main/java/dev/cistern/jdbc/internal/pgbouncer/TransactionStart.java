@@ -19,7 +19,8 @@ final class TransactionStart {
   private final OwnSql own;
   private final Supplier<@Nullable String> level;
 
-  /** Whether the open transaction began with a borrower's work. */
+  // Whether the open transaction has its level, and whether it holds more than look-ups.
+  private boolean levelled;
   private boolean working;
 
   /** Takes the level to ask for, which is null if the server's default will do. */
@@ -42,23 +43,38 @@ final class TransactionStart {
   }
 
   void beforeWork() throws SQLException {
-    String wanted = level.get();
-    boolean open = own.inTransaction();
-    if (wanted != null && !(open && working) && !connection.getAutoCommit()) {
-      if (open && !hasWritten()) {
-        own.execute("ROLLBACK");
-      }
-      // The server refuses this if it comes too late.
-      own.execute("SET TRANSACTION ISOLATION LEVEL " + wanted);
-    }
+    beforeRead();
     working = true;
   }
 
+  /** Takes what may be a mere look-up, but may also leave a result open. */
+  void beforeRead() throws SQLException {
+    String wanted = level.get();
+    if (wanted != null && !(levelled && own.inTransaction()) && !connection.getAutoCommit()) {
+      working = false;
+      endLookUps();
+      // The server refuses this if it comes too late.
+      own.execute("SET TRANSACTION ISOLATION LEVEL " + wanted);
+    }
+    levelled = true;
+  }
+
+  /** Ends a transaction that holds nothing of the borrower's. */
+  void endLookUps() throws SQLException {
+    if (!working && level.get() != null && own.inTransaction() && !hasWritten()) {
+      own.execute("ROLLBACK");
+      levelled = false;
+    }
+  }
+
   void afterCall(boolean wasStatement) throws SQLException {
-    working = (working || wasStatement) && own.inTransaction();
+    boolean open = own.inTransaction();
+    levelled = open && (levelled || wasStatement);
+    working = open && (working || wasStatement);
   }
 
   void loanEnded() {
+    levelled = false;
     working = false;
   }
 

@@ -50,6 +50,10 @@ final class InitialProperties {
     changed.remove(property);
   }
 
+  boolean isChanged(ConnectionProperty property) {
+    return changed.contains(property);
+  }
+
   /** Notes what the driver's setters have changed without telling the server. */
   void findLocalChanges() throws SQLException {
     for (ConnectionProperty property : ConnectionProperty.values()) {

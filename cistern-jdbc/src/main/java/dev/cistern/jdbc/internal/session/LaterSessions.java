@@ -1,20 +1,31 @@
 package dev.cistern.jdbc.internal.session;
 
+import dev.cistern.jdbc.internal.dialect.ConnectionProperty;
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.sql.LiteralMasker;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.EnumMap;
 import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the init SQL in each server session to which a driver turns later, such as a replica's. */
 final class LaterSessions {
+  /** A driver copies these to the session to which it turns, where they outrank the init SQL's. */
+  private static final List<ConnectionProperty> COPIED =
+      List.of(ConnectionProperty.ISOLATION, ConnectionProperty.CATALOG, ConnectionProperty.SCHEMA);
+
   private final Dialect dialect;
+  private final TransactionMode mode;
   private final @Nullable String initSql;
   private final Set<Object> initialised = new HashSet<>(2);
 
-  LaterSessions(Dialect dialect, @Nullable String initSql) throws SQLException {
+  LaterSessions(Dialect dialect, TransactionMode mode, @Nullable String initSql)
+      throws SQLException {
+    this.mode = mode;
     this.dialect = dialect;
     this.initSql = initSql;
     if (initSql != null) {
@@ -34,7 +45,7 @@ final class LaterSessions {
       if (toggles) {
         connection.setAutoCommit(true);
       }
-      dialect.execute(initSql);
+      run(initSql, connection);
     } catch (SQLException e) {
       throw new SQLException(
           "connectionInitSql failed on the server to which the driver has turned, such as a replica: "
@@ -47,5 +58,18 @@ final class LaterSessions {
       }
     }
     initialised.add(dialect.activeSession());
+  }
+
+  private void run(String sql, Connection connection) throws SQLException {
+    Map<ConnectionProperty, @Nullable Object> borrowers = new EnumMap<>(ConnectionProperty.class);
+    for (ConnectionProperty property : COPIED) {
+      if (mode.hasBorrowers(property)) {
+        borrowers.put(property, property.get(connection));
+      }
+    }
+    dialect.execute(sql);
+    for (var borrowed : borrowers.entrySet()) {
+      borrowed.getKey().set(connection, borrowed.getValue());
+    }
   }
 }

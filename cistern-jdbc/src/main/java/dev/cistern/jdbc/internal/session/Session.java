@@ -7,8 +7,10 @@ import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import dev.cistern.jdbc.internal.dialect.Backend;
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.driver.Traffic;
+import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlClassifier;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
+import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
@@ -104,7 +106,7 @@ public final class Session implements Inspectable {
             transaction,
             mode,
             interceptor,
-            new LaterSessions(dialect, settings.connectionInitSql()),
+            new LaterSessions(dialect, mode, settings.connectionInitSql()),
             settings.sessionReset() != SessionReset.NEVER);
     executor =
         new CallExecutor(
@@ -145,6 +147,14 @@ public final class Session implements Inspectable {
   public boolean guardsDriverObjects() {
     return interceptor.sharesServerSession()
         && owner.settings().sessionReset() != SessionReset.NEVER;
+  }
+
+  /** Returns whether the database is embedded, and no data lives in this connection. */
+  public boolean isCheapToReplace() {
+    String initSql = String.valueOf(owner.settings().connectionInitSql());
+    return (dialect.syntax() == SqlSyntax.H2 || dialect.syntax() == SqlSyntax.SQLITE)
+        && dialect.storage() != Dialect.Storage.PRIVATE_MEMORY
+        && !classifier.classify(initSql).has(SessionChange.ATTACH);
   }
 
   /** Returns all that SQL may do which is about to be sent through the driver's own objects. */

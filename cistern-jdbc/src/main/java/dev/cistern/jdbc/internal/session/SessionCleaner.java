@@ -9,6 +9,7 @@ import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
+import java.sql.SQLNonTransientException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +37,9 @@ public final class SessionCleaner {
   private boolean refusedWrite;
   private volatile boolean unwrapped;
   private boolean sentUnseen;
+
+  /** Whether an earlier borrower may have kept one of the driver's objects. */
+  private boolean everUnwrapped;
 
   SessionCleaner(
       Dialect dialect,
@@ -106,6 +110,20 @@ public final class SessionCleaner {
 
   public boolean isUnwrapped() {
     return unwrapped;
+  }
+
+  /** PostgreSQL's driver changes auto-commit without I/O, so {@link StaleCalls} cannot see that. */
+  void refuseStaleAutoCommit() throws SQLException {
+    if (everUnwrapped
+        && !unwrapped
+        && dialect.syntax() == SqlSyntax.POSTGRESQL
+        && transaction.disagreesWithDriver()) {
+      health.replaceOnReturn();
+      throw new SQLNonTransientException(
+          owner.subject()
+              + ": this SQL was not sent, because the connection's auto-commit mode was changed through a driver's object that an earlier borrower has kept. Unwrap it anew on each borrow.",
+          "55000");
+    }
   }
 
   /** Calls one of the connection's setters. */
@@ -232,6 +250,7 @@ public final class SessionCleaner {
     statementState = false;
     refusedWrite = false;
 
+    everUnwrapped |= unwrapped;
     unwrapped = false;
     sentUnseen = false;
     present = false;

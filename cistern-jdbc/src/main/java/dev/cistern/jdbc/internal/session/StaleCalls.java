@@ -21,7 +21,8 @@ final class StaleCalls implements Traffic {
   /** Leaves out the socket, and {@code inTransaction}, which runs the borrower's own code. */
   private static final Pattern POOLS_OWN =
       Pattern.compile(
-          "dev\\.cistern\\.jdbc\\.internal\\.(?!driver\\.|transaction\\.|.*\\.(Stale|Unguarded)Calls)");
+          Pattern.quote(StaleCalls.class.getPackageName().replaceFirst("\\w+$", ""))
+              + "(?!driver\\.|transaction\\.|.*\\.(Stale|Unguarded)Calls)");
 
   private static final Pattern DRIVERS =
       Pattern.compile("(org\\.postgresql|org\\.mariadb|com\\.mysql)\\.");

@@ -83,6 +83,14 @@ public final class TransactionMode {
     return differs;
   }
 
+  /**
+   * Returns whether the driver has a borrower's value for a property, by a setter sent or deferred.
+   */
+  boolean hasBorrowers(ConnectionProperty property) {
+    return initial.isChanged(property)
+        || (property == ConnectionProperty.ISOLATION && driverIsolation != firstIsolation);
+  }
+
   /** Sends the difference. No transaction is open while there is one. */
   void sync() throws SQLException {
     if (differs) {

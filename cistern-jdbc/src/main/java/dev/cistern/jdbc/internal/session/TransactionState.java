@@ -66,6 +66,11 @@ public final class TransactionState {
     return manual;
   }
 
+  /** Returns whether the driver's auto-commit mode is not the one that it was given. */
+  boolean disagreesWithDriver() throws SQLException {
+    return !begunInSql && manual == connection.getAutoCommit();
+  }
+
   boolean isPending() {
     return pending;
   }

@@ -125,6 +125,23 @@ class DriversOwnSqlTest {
   }
 
   @Test
+  void aSetterAfterALookUpTakesEffect() throws Exception {
+    try (Connection connection = bouncer.pool().getConnection()) {
+      connection.setTransactionIsolation(Connection.TRANSACTION_SERIALIZABLE);
+      connection.setAutoCommit(false);
+      connection.createArrayOf("int4", new Integer[] {1});
+      connection.setReadOnly(true);
+      connection.getMetaData().getMaxColumnsInIndex();
+      connection.setClientInfo("ApplicationName", "job");
+      assertThat(
+              Database.text(
+                  connection,
+                  "SELECT string_agg(current_setting(s), ' ') FROM unnest('{application_name,transaction_read_only,transaction_isolation}'::text[]) s"))
+          .isEqualTo("job on serializable");
+    }
+  }
+
+  @Test
   void aCopyThatWouldRunAtAWeakerLevelIsRefused() throws Exception {
     try (Connection connection = bouncer.pool().getConnection()) {
       connection.setTransactionIsolation(Connection.TRANSACTION_SERIALIZABLE);
