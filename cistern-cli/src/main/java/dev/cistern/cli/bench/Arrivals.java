@@ -25,7 +25,7 @@ import org.HdrHistogram.SynchronizedHistogram;
  */
 final class Arrivals {
   private final Workload workload;
-  private final Failures failures;
+  private final FailedOperations failures;
   private final DataSource pool;
   private final Duration deadline;
   private final Histogram inTime = new SynchronizedHistogram(2);
@@ -33,7 +33,7 @@ final class Arrivals {
   private final LongAdder late = new LongAdder();
   private final LongAdder errors = new LongAdder();
 
-  Arrivals(Workload workload, Failures failures, DataSource pool, Duration deadline) {
+  Arrivals(Workload workload, FailedOperations failures, DataSource pool, Duration deadline) {
     this.failures = failures;
     this.workload = workload;
     this.pool = pool;

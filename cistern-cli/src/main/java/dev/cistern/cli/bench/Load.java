@@ -35,7 +35,7 @@ final class Load {
   private static final long PROGRESS_NANOS = MILLISECONDS.toNanos(200);
 
   private final Workload workload;
-  private final Failures failures;
+  private final FailedOperations failures;
   private final Source source;
   private final Semaphore connections;
   private final List<Worker> workers;
@@ -46,7 +46,12 @@ final class Load {
   private volatile boolean stopped;
 
   /** No more than {@code mostConnections} of the threads hold a connection at once. */
-  Load(Workload workload, Failures failures, Source source, int threads, int mostConnections) {
+  Load(
+      Workload workload,
+      FailedOperations failures,
+      Source source,
+      int threads,
+      int mostConnections) {
     this.failures = failures;
     this.workload = workload;
     this.source = source;

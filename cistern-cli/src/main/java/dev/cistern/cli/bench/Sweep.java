@@ -16,7 +16,7 @@ final class Sweep {
   private static final Duration LONGEST_WARM_UP = Duration.ofSeconds(3);
 
   private final Workload workload;
-  private final Failures failures;
+  private final FailedOperations failures;
   private final boolean pooler;
   private final int threads;
   private final Duration duration;
@@ -32,7 +32,7 @@ final class Sweep {
       PrintWriter progress,
       boolean terminal) {
     this.workload = workload;
-    this.failures = new Failures(workload);
+    this.failures = new FailedOperations(workload);
     this.pooler = pooler;
     this.threads = threads;
     this.duration = duration;

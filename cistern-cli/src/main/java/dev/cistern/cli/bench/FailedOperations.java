@@ -5,14 +5,14 @@ import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /** The failed operations of a whole run. They end it only while none has succeeded. */
-final class Failures {
+final class FailedOperations {
   private final Workload workload;
   private volatile @Nullable Exception latest;
   private final LongAdder count = new LongAdder();
   private boolean works;
   private boolean explained;
 
-  Failures(Workload workload) {
+  FailedOperations(Workload workload) {
     this.workload = workload;
   }
 
