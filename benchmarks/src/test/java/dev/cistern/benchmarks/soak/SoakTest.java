@@ -10,6 +10,7 @@ import dev.cistern.benchmarks.soak.Web.Route;
 import dev.cistern.jdbc.CisternConnection;
 import dev.cistern.jdbc.CisternDataSource;
 import dev.cistern.jdbc.SessionReset;
+import dev.cistern.jdbc.internal.handle.Handles;
 import dev.cistern.testbed.Database;
 import java.lang.management.ManagementFactory;
 import java.lang.management.OperatingSystemMXBean;
@@ -180,11 +181,11 @@ class SoakTest {
             "update account set balance = balance + 1 where id = 0");
   }
 
-  /** Keeps the driver's own connection past its loan, which no pool can prevent. */
+  /** Takes the driver's own connection from inside the pool, which would stop one from unwrap. */
   private static void changeASessionUnseen(Run run) throws Exception {
     Connection kept;
     try (Connection connection = run.banks.get(0).pool.getConnection()) {
-      kept = connection.unwrap(org.postgresql.jdbc.PgConnection.class);
+      kept = Handles.sessionOf(connection).connection;
     }
     assertThat(run.banks.get(0).lostCapacity()).isEmpty();
     Database.text(kept, "select set_config('soak.tenant', 'acme', false)");
