@@ -103,7 +103,7 @@ final class Load {
       long doneBefore = succeeded.sum();
       NANOSECONDS.sleep(Math.min(PROGRESS_NANOS, duration.toNanos() - elapsed));
       // A failure can be quicker than any success, so the first few prove nothing.
-      if (succeeded.sum() > 0 || failures.count() >= 20L * workers.size()) {
+      if (failures.count() >= 20L * workers.size()) {
         failures.endRunIfNothingWorks(succeeded.sum());
       }
       elapsed = System.nanoTime() - start;

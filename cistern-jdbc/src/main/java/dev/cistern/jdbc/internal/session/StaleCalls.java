@@ -3,7 +3,6 @@ package dev.cistern.jdbc.internal.session;
 import dev.cistern.Registration;
 import dev.cistern.internal.monitor.CallSites;
 import dev.cistern.jdbc.internal.driver.Traffic;
-import java.util.Arrays;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -23,9 +22,6 @@ final class StaleCalls implements Traffic {
       Pattern.compile(
           Pattern.quote(StaleCalls.class.getPackageName().replaceFirst("\\w+$", ""))
               + "(?!driver\\.|transaction\\.|.*\\.(Stale|Unguarded)Calls)");
-
-  private static final Pattern DRIVERS =
-      Pattern.compile("(org\\.postgresql|org\\.mariadb|com\\.mysql)\\.");
 
   private record Caller(long generation, long thread) {}
 
@@ -60,18 +56,8 @@ final class StaleCalls implements Traffic {
           .warn(
               "{} closed a connection, because the code at {} used one of the driver's objects after the Connection that it came from was closed. Unwrap it anew on each borrow.",
               owner.subject(),
-              culprit());
+              CallSites.caller().map(String::valueOf).orElse("an unknown place"));
     }
     return null;
-  }
-
-  /** Returns the code that called the driver. */
-  private static String culprit() {
-    Throwable here = new Throwable();
-    here.setStackTrace(
-        Arrays.stream(here.getStackTrace())
-            .filter(frame -> !DRIVERS.matcher(frame.getClassName()).lookingAt())
-            .toArray(StackTraceElement[]::new));
-    return CallSites.callerIn(here).map(String::valueOf).orElse("an unknown place");
   }
 }

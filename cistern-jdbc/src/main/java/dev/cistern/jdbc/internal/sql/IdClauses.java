@@ -34,33 +34,13 @@ public final class IdClauses {
       Pattern.compile("(?i)\\(\\s*+(?:select|with|values|insert|update|delete)\\b");
 
   /** With one of these, a statement can succeed without evaluating all of its text. */
-  private static final List<String> CONDITIONS =
-      List.of(
-          "coalesce",
-          "case",
-          "if",
-          "ifnull",
-          "nvl",
-          "and",
-          "or",
-          "in",
-          "limit",
-          "fetch",
-          "having",
-          "conflict",
-          "duplicate",
-          "merge",
-          "explain");
+  private static final Set<String> CONDITIONS =
+      Lexer.words(
+          "coalesce case if ifnull nvl and or in limit fetch having conflict duplicate merge explain");
 
-  private static final List<String> LAST_ID_WORDS =
-      List.of(
-          "last_insert_id",
-          "@@last_insert_id",
-          "last_insert_rowid",
-          "identity",
-          "@@identity",
-          "scope_identity",
-          "identity_val_local");
+  private static final Set<String> LAST_ID_WORDS =
+      Lexer.words(
+          "last_insert_id @@last_insert_id last_insert_rowid identity @@identity scope_identity identity_val_local");
 
   /**
    * An INSERT.
