@@ -36,6 +36,7 @@ import org.postgresql.PGConnection;
 import org.postgresql.PGResultSetMetaData;
 import org.postgresql.PGStatement;
 import org.postgresql.copy.CopyManager;
+import org.postgresql.core.BaseConnection;
 import org.postgresql.util.PGobject;
 
 /** What applications do with a driver's objects on other pools. */
@@ -280,7 +281,7 @@ class DropInHandlesTest {
       assertThat(rig.log("WARN")).isEmpty();
 
       try (Connection connection = rig.db.getConnection()) {
-        execute((Connection) connection.unwrap(PGConnection.class), "SET work_mem = '77MB'");
+        connection.unwrap(BaseConnection.class).execSQLUpdate("SET work_mem = '77MB'");
       }
       assertThat(rig.text("SHOW work_mem")).isNotEqualTo("77MB");
       assertThat(commits).hasPositiveValue();

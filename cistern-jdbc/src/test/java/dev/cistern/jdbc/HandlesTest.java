@@ -58,20 +58,14 @@ class HandlesTest {
       Statement statement = connection.createStatement();
       statement.execute("INSERT INTO t VALUES (1)");
       ResultSet rows = statement.executeQuery("SELECT 1");
-      Class<? extends Statement> type;
-      try (Connection direct = rig.connect()) {
-        type = direct.createStatement().getClass();
-      }
-      Statement driverOwn = statement.unwrap(type);
 
       connection.close();
 
       assertThat(List.of(connection.isClosed(), statement.isClosed(), rows.isClosed()))
           .containsOnly(true);
-      // An embedded database's connection is replaced after an unwrap, in the background.
-      assertThat(driverOwn.isClosed() || !target.isServer()).isTrue();
+
       assertThat(rig.text("SELECT count(*) FROM t")).isEqualTo("0");
-      assertThat(rig.replaced()).isEqualTo(target.isServer() ? 0 : 1);
+      assertThat(rig.replaced()).isZero();
     }
   }
 
@@ -115,6 +109,9 @@ class HandlesTest {
   void everySetterIsUndone(Target target, boolean unwrapped, boolean autoCommit) throws Exception {
     try (Rig rig = new Rig(target, 1)) {
       rig.db.setAutoCommit(autoCommit);
+      if (unwrapped && target.isServer()) {
+        rig.db.setSessionReset(SessionReset.NEVER); // Or the connection would be replaced.
+      }
       List<Object> before;
       Class<? extends Connection> driver;
       try (Connection direct = rig.connect();

@@ -57,8 +57,10 @@ class HealingTest {
 
   @OnServers
   void connectionsKilledJustAfterUseAreNotLent(Target target) throws Exception {
-    try (Rig rig = new Rig(target, 10).fill()) {
-      rig.terminateSessions();
+    try (Rig rig = new Rig(target, 10)) {
+      // Direct, since a relay passes the news on in its own time.
+      rig.db.setJdbcUrl(rig.database.url());
+      rig.fill().terminateSessions();
 
       assertThat(failuresIn(10, rig)).isLessThanOrEqualTo(target.isPostgres() ? 0 : 1);
 

@@ -20,7 +20,7 @@ import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import org.postgresql.PGConnection;
+import org.postgresql.jdbc.PgConnection;
 import org.springframework.jdbc.datasource.DataSourceUtils;
 
 /** A timeout or a leak names its culprit. Some of these tests leak on purpose. */
@@ -116,7 +116,7 @@ class HoldersTest {
     try (Rig rig = new Rig(Target.POSTGRES, 3)) {
       rig.db.setBorrowTraces(BorrowTraces.ALWAYS);
       ResultSet rows = rig.db.getConnection().createStatement().executeQuery("SELECT 1");
-      Connection escaped = (Connection) rig.db.getConnection().unwrap(PGConnection.class);
+      Connection escaped = rig.db.getConnection().unwrap(PgConnection.class);
       dropAConnection(rig);
 
       collectUntil(() -> rig.db.stats().leaks() == 2 && rig.db.stats().destroyed() > 0);

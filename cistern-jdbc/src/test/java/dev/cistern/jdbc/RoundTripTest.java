@@ -101,6 +101,7 @@ class RoundTripTest {
                 .formatted(tx, tx);
     Random seeds = Fuzz.random(14);
     try (Rig rig = new Rig(target, 1)) {
+      int unwrapping = 0;
       for (int round = Fuzz.rounds(60); round > 0; round--) {
         long seed = seeds.nextLong();
         List<String> expected;
@@ -111,8 +112,9 @@ class RoundTripTest {
                 .isEqualTo(expected);
           }
         }
+        unwrapping += expected.contains("unwrapped") ? 1 : 0;
       }
-      assertThat(rig.replaced()).isZero();
+      assertThat(rig.settle().replaced()).isEqualTo(unwrapping);
     }
   }
 
@@ -126,7 +128,11 @@ class RoundTripTest {
       boolean flag = random.nextBoolean();
       int level = LEVELS[random.nextInt(3)];
       switch (step) {
-        case 0, 1 -> seen.add(look(random.nextInt(10) == 0 ? c.unwrap(driver) : c, probe));
+        case 0, 1 -> {
+          boolean unwraps = random.nextInt(10) == 0;
+          seen.add(unwraps ? "unwrapped" : "handle");
+          seen.add(look(unwraps ? c.unwrap(driver) : c, probe));
+        }
         case 2 -> {
           c.setAutoCommit(flag);
           inTransaction &= !flag;

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import com.mysql.cj.jdbc.JdbcConnection;
 import dev.cistern.junit.FailOnLeak;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -20,6 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.postgresql.PGConnection;
+import org.postgresql.core.BaseConnection;
 import org.postgresql.jdbc.AutoSave;
 
 /** The next borrower finds the session as it was after initialisation. */
@@ -239,10 +241,6 @@ class SessionResetTest {
         };
     String sql = cells[0];
     try (Rig rig = initialised(target)) {
-      Class<? extends Connection> driver;
-      try (Connection direct = rig.connect()) {
-        driver = direct.getClass();
-      }
       List<SqlWork<?>> routes =
           List.of(
               c -> c.createStatement().executeUpdate(sql),
@@ -251,8 +249,16 @@ class SessionResetTest {
               c -> c.getMetaData().getConnection().createStatement().execute(sql),
               c -> c.createStatement().executeQuery("SELECT 1").getStatement().execute(sql),
               c -> c.unwrap(Connection.class).createStatement().execute(sql),
-              // On an embedded database that costs the connection.
-              c -> (target.isServer() ? c.unwrap(driver) : c).createStatement().execute(sql),
+              c ->
+                  switch (target) {
+                    case POSTGRES -> {
+                      c.unwrap(BaseConnection.class).execSQLUpdate(sql);
+                      yield true;
+                    }
+                    case MYSQL ->
+                        c.unwrap(JdbcConnection.class).clientPrepareStatement(sql).execute();
+                    default -> c.createStatement().execute(sql);
+                  },
               c -> {
                 Statement batch = c.createStatement();
                 batch.addBatch("DELETE FROM t");

@@ -8,8 +8,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.postgresql.ds.PGSimpleDataSource;
 
 /** The driver's own connection, kept after the loan in which it was unwrapped. */
 class StaleDriverObjectTest {
@@ -30,18 +29,15 @@ class StaleDriverObjectTest {
   }
 
   @OnAll
-  void itCannotUndoTheWriteOfACommitThatReturns(Target target) throws Exception {
+  void itCannotUndoTheNextBorrowersWrite(Target target) throws Exception {
     try (Rig rig = new Rig(target, 1)) {
       Connection kept = keep(target, rig);
-      Throwable failure =
-          catchThrowable(
-              () ->
-                  rig.db.inTransaction(
-                      c -> {
-                        execute(c, "INSERT INTO t VALUES (1)");
-                        return catchThrowable(kept::rollback);
-                      }));
-      assertThat(rig.rows()).hasSize(failure == null ? 1 : 0);
+      rig.db.inTransaction(
+          c -> {
+            execute(c, "INSERT INTO t VALUES (1)");
+            return catchThrowable(kept::rollback);
+          });
+      assertThat(rig.rows()).containsExactly("1");
     }
   }
 
@@ -52,36 +48,68 @@ class StaleDriverObjectTest {
       assertThatThrownBy(() -> execute(kept, "INSERT INTO t VALUES (1)"))
           .isInstanceOf(SQLException.class);
       assertThat(rig.text("SELECT count(*) FROM t")).isEqualTo("0");
-      if (target.isServer()) {
-        assertThat(Log.lines(rig.db, "WARN"))
-            .anyMatch(line -> line.matches(".* at dev.cistern.jdbc.[RS].*Unwrap it anew.*"));
-      }
+    }
+  }
+
+  @OnAll
+  void itCannotUndoTheWriteOfABorrowerWhoUnwrapsToo(Target target) throws Exception {
+    try (Rig rig = new Rig(target, 1)) {
+      Connection kept = keep(target, rig);
+      rig.db.inTransaction(
+          c -> {
+            c.unwrap(kept.getClass());
+            execute(c, "INSERT INTO t VALUES (1)");
+            return catchThrowable(kept::rollback);
+          });
+      assertThat(rig.rows()).containsExactly("1");
+    }
+  }
+
+  @Test
+  void itCannotUndoAWriteOnADataSourceMadeElsewhere() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      PGSimpleDataSource source = new PGSimpleDataSource();
+      source.setURL(rig.database.url());
+      rig.db.setDataSource(source);
+      Connection kept = keep(Target.POSTGRES, rig);
+      rig.db.inTransaction(
+          c -> {
+            execute(c, "INSERT INTO t VALUES (1)");
+            return catchThrowable(kept::rollback);
+          });
+      assertThat(rig.rows()).containsExactly("1");
     }
   }
 
   @OnServers
-  void ifItIsLeftAloneTheConnectionServesOn(Target target) throws Exception {
+  void theCostIsToldOnceForEachPlace(Target target) throws Exception {
     try (Rig rig = new Rig(target, 1)) {
-      keep(target, rig);
       for (int n = 0; n < 3; n++) {
-        rig.run(target.isPostgres() ? "SET app.a = 1" : "SET @a = 1");
-        rig.run("INSERT INTO t VALUES (" + n + ")");
+        keep(target, rig);
       }
-      assertThat(rig.settle().replaced()).isZero();
+      assertThat(rig.log("WARN"))
+          .singleElement()
+          .asString()
+          .contains("StaleDriverObjectTest.keep", "interfaces", "sessionReset=NEVER");
+    }
+  }
+
+  @Test
+  void withoutResetsItCostsNothing() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      rig.db.setSessionReset(SessionReset.NEVER);
+      assertThat(keep(Target.POSTGRES, rig)).isSameAs(keep(Target.POSTGRES, rig));
     }
   }
 
   /** On PostgreSQL that sends nothing. */
-  @ParameterizedTest
-  @ValueSource(booleans = {true, false})
-  void itCannotChangeWhetherTheNextBorrowerCommits(boolean autoCommit) throws Exception {
+  @Test
+  void itCannotChangeWhetherTheNextBorrowerCommits() throws Exception {
     try (Rig rig = new Rig(Target.POSTGRES, 1)) {
-      rig.db.setAutoCommit(autoCommit);
-      keep(Target.POSTGRES, rig).setAutoCommit(!autoCommit);
-      assertThatThrownBy(() -> rig.run("INSERT INTO t VALUES (1)"))
-          .hasMessageContaining("auto-commit");
-      rig.db.inTransaction(c -> c.createStatement().execute("INSERT INTO t VALUES (2)"));
-      assertThat(rig.rows()).containsExactly("2");
+      Connection kept = keep(Target.POSTGRES, rig);
+      var unused = catchThrowable(() -> kept.setAutoCommit(false));
+      rig.run("INSERT INTO t VALUES (1)");
+      assertThat(rig.rows()).containsExactly("1");
     }
   }
 
@@ -92,25 +120,6 @@ class StaleDriverObjectTest {
       rig.run("CREATE TABLE m.kept AS SELECT 7 n");
       keep(Target.SQLITE, rig);
       assertThat(rig.text("SELECT n FROM m.kept")).isEqualTo("7");
-    }
-  }
-
-  @Test
-  void everyWayToATransactionStillWorksAfterAnUnwrap() throws Exception {
-    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
-      keep(Target.POSTGRES, rig);
-      try (Connection connection = rig.db.getConnection()) {
-        execute(
-            connection, "BEGIN", "INSERT INTO t VALUES (1)", "COMMIT", "INSERT INTO t VALUES (2)");
-        connection.setAutoCommit(false);
-        execute(
-            connection, "INSERT INTO t VALUES (3)", "COMMIT", "BEGIN; INSERT INTO t VALUES (4)");
-        connection.setAutoCommit(true);
-        execute(connection, "INSERT INTO t VALUES (5)");
-      }
-      rig.db.inTransaction(c -> c.createStatement().execute("INSERT INTO t VALUES (6)"));
-      rig.run("INSERT INTO t VALUES (7)");
-      assertThat(rig.rows()).hasSize(7);
     }
   }
 }

@@ -8,6 +8,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Field;
 import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.sql.SQLException;
@@ -15,6 +16,7 @@ import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Wrapper;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -188,5 +190,26 @@ public record DriverReflection(Object target) {
 
   private static SQLException unsupported(String name, @Nullable Throwable cause) {
     return new SQLFeatureNotSupportedException("This driver offers no " + name, "0A000", cause);
+  }
+
+  /** Shows the target as one of its interfaces. A call reaches it if {@code first} returns null. */
+  public Object intercepted(Class<?> type, InvocationHandler first) {
+    return Proxy.newProxyInstance(
+        type.getClassLoader(),
+        new Class<?>[] {type},
+        (self, method, arguments) -> {
+          Object answer = first.invoke(self, method, arguments);
+          return answer != null ? answer : forward(target, method, arguments);
+        });
+  }
+
+  /** Calls a method, and throws what it throws. */
+  public static @Nullable Object forward(
+      Object target, Method method, @Nullable Object @Nullable [] arguments) throws Throwable {
+    try {
+      return method.invoke(target, arguments);
+    } catch (InvocationTargetException e) {
+      throw Objects.requireNonNullElse(e.getCause(), e);
+    }
   }
 }

@@ -1,6 +1,9 @@
 package dev.cistern.jdbc.internal.handle;
 
+import static dev.cistern.jdbc.internal.driver.DriverReflection.forward;
+
 import dev.cistern.jdbc.CisternConnection;
+import dev.cistern.jdbc.internal.session.Session;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -17,7 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Shows a handle under its driver's interfaces as well, so that a cast to one works. JDBC's methods
- * go to the handle, and the driver's own to the driver for as long as the loan lasts.
+ * go to the handle, and the driver's own to the driver for as long as the loan lasts. What those
+ * return is cut off with the loan too, or else costs the connection.
  */
 final class Facade implements InvocationHandler {
   private static final ClassValue<List<Class<?>>> DRIVERS_OWN =
@@ -33,6 +37,9 @@ final class Facade implements InvocationHandler {
               .toList();
         }
       };
+
+  /** Stands in for the handle of an object that JDBC does not know. */
+  private record NoHandle(Object raw) {}
 
   private final SessionBinding binding;
   private final Object handle;
@@ -67,7 +74,11 @@ final class Facade implements InvocationHandler {
         types.add(standard);
       }
     }
-    types.addAll(own);
+    for (Class<?> drivers : own) {
+      if (drivers != type) {
+        types.add(drivers);
+      }
+    }
     ClassLoader loader = raw.getClass().getClassLoader();
     if (type == Connection.class && Objects.equals(loader, Facade.class.getClassLoader())) {
       types.add(1, CisternConnection.class);
@@ -79,13 +90,23 @@ final class Facade implements InvocationHandler {
     }
   }
 
+  /** Shows an object that has no handle. The result may lack the type, if no proxy can have it. */
+  static Object withoutHandle(SessionBinding binding, Object raw, Class<Object> type) {
+    return of(binding, new NoHandle(raw), raw, type);
+  }
+
   /** Returns the handle behind a facade, and anything else as it is. */
   static @Nullable Object peel(@Nullable Object value) {
+    Facade facade = behind(value);
+    return facade == null ? value : facade.handle;
+  }
+
+  private static @Nullable Facade behind(@Nullable Object value) {
     return value instanceof Proxy
             && Proxy.isProxyClass(value.getClass())
             && Proxy.getInvocationHandler(value) instanceof Facade facade
-        ? facade.handle
-        : value;
+        ? facade
+        : null;
   }
 
   @Override
@@ -99,28 +120,63 @@ final class Facade implements InvocationHandler {
           && self instanceof Connection) {
         return self;
       }
-      return ReleasingConnection.forward(handle, method, arguments);
+      return forward(handle, method, arguments);
     }
-    if (describes) {
-      return binding.callLight(() -> Optional.ofNullable(callRaw(method, arguments))).orElse(null);
+    try {
+      return describes
+          ? DriverResults.guard(
+              binding,
+              self,
+              method,
+              binding.callLight(() -> Optional.ofNullable(callRaw(method, arguments))).orElse(null))
+          : callDriver(self, method, arguments);
+    } catch (SQLException e) {
+      if (Stream.of(method.getExceptionTypes()).anyMatch(declared -> declared.isInstance(e))) {
+        throw e;
+      }
+      throw new IllegalStateException(e.getMessage(), e);
     }
-    Object exposed = binding.exposeDriverObject(() -> raw);
-    if (!binding.session.guardsDriverObjects()) {
-      return ReleasingConnection.forward(exposed, method, arguments);
+  }
+
+  private @Nullable Object callDriver(Object self, Method method, Object @Nullable [] arguments)
+      throws Throwable {
+    Session session = binding.session;
+    if (!session.cleaner.isUnwrapped()) {
+      binding.exposeDriverObject(() -> raw);
     }
-    return binding.session.interceptor.callDriver(
-        self,
-        method,
-        () -> Optional.ofNullable(callRaw(method, arguments)),
-        sql -> {
-          binding.checkOpen();
-          return binding.session.judge(sql);
-        });
+    binding.checkOpen(); // Or a stale call would count against a later loan.
+    session.driverAccess.enter();
+    try {
+      binding.checkOpen();
+      if (session.driverAccess.isGuarded()) {
+        session.interceptor.beforeDriverCall(
+            method.getName(), arguments == null ? null : arguments[0], session::judge);
+      }
+      return DriverResults.guard(
+          binding, self, method, forward(raw, method, rawArguments(arguments)));
+    } finally {
+      session.driverAccess.leave();
+    }
+  }
+
+  /** The driver casts what it is given back to its own classes. */
+  private @Nullable Object[] rawArguments(Object @Nullable [] arguments) throws SQLException {
+    @Nullable Object[] raws = arguments == null ? new Object[0] : arguments.clone();
+    for (int i = 0; i < raws.length; i++) {
+      Facade facade = behind(raws[i]);
+      if (facade != null && facade.handle instanceof NoHandle) {
+        facade.binding.checkOpen();
+        raws[i] = facade.raw;
+      } else {
+        raws[i] = Handles.raw(binding, raws[i]);
+      }
+    }
+    return raws;
   }
 
   private @Nullable Object callRaw(Method method, Object[] arguments) throws SQLException {
     try {
-      return ReleasingConnection.forward(raw, method, arguments);
+      return forward(raw, method, arguments);
     } catch (SQLException | RuntimeException | Error e) {
       throw e;
     } catch (Throwable e) {

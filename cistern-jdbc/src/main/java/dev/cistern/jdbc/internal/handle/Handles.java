@@ -114,7 +114,7 @@ public final class Handles {
       }
     }
     if (attached && binding.isOpen()) {
-      UnguardedCalls.expect(binding.session); // It was asked for by the driver's own class.
+      binding.letEscape(value); // It was asked for by the driver's own class.
     }
     return value;
   }
@@ -161,22 +161,30 @@ public final class Handles {
               }
               throw new SQLException(raw.getClass().getName() + " is no " + type.getName());
             });
-    if (!needsFacade(binding, handle)) {
-      return own;
+    Session session = binding.session;
+    if (type.isInterface() && session.driverAccess.isGuarded() && session.dialect.knowsDriver()) {
+      Object facade =
+          handle instanceof Connection connection
+              ? Facade.of(binding, connection, own, Connection.class)
+              : Facade.of(binding, (Wrapper) handle, own, Wrapper.class);
+      if (type.isInstance(facade)) {
+        return type.cast(facade);
+      }
     }
-    Wrapper facade = Facade.of(binding, (Wrapper) handle, own, Wrapper.class);
-    if (!type.isInstance(facade)) {
+    if (needsFacade(binding, handle)) {
       throw new SQLFeatureNotSupportedException(
           "Behind a pooler that shares server sessions, SQL sent through a %s could change them for other clients. Unwrap to one of the driver's interfaces instead, such as PGConnection or BaseConnection."
               .formatted(type.getName()),
           "0A000");
     }
-    return type.cast(facade);
+    binding.letEscape(own);
+    return own;
   }
 
   private static boolean needsFacade(SessionBinding binding, Object handle) {
     return (handle instanceof Connection || handle instanceof Statement)
-        && binding.session.guardsDriverObjects();
+        && binding.session.interceptor.sharesServerSession()
+        && binding.session.driverAccess.isGuarded();
   }
 
   static boolean isWrapperFor(SessionBinding binding, Object handle, Object raw, Class<?> type)

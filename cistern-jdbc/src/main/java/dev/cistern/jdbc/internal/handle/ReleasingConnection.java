@@ -1,12 +1,13 @@
 package dev.cistern.jdbc.internal.handle;
 
+import static dev.cistern.jdbc.internal.driver.DriverReflection.forward;
+
 import dev.cistern.Holder;
 import dev.cistern.Registration;
 import dev.cistern.internal.access.PoolAccess;
 import dev.cistern.jdbc.CisternConnection;
 import dev.cistern.jdbc.internal.session.SqlErrors;
 import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
@@ -16,7 +17,6 @@ import java.sql.SQLException;
 import java.sql.SQLNonTransientException;
 import java.sql.SQLWarning;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
@@ -331,15 +331,6 @@ public final class ReleasingConnection implements InvocationHandler {
     Registration watch = leakWatch;
     if (watch != null) {
       watch.cancel();
-    }
-  }
-
-  static @Nullable Object forward(Object target, Method method, Object[] arguments)
-      throws Throwable {
-    try {
-      return method.invoke(target, arguments);
-    } catch (InvocationTargetException e) {
-      throw Objects.requireNonNullElse(e.getCause(), e);
     }
   }
 }

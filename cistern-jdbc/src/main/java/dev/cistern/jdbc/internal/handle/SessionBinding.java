@@ -269,7 +269,7 @@ abstract class SessionBinding {
     lease.discard();
   }
 
-  /** Gives the borrower one of the driver's own objects. */
+  /** Lets the borrower reach one of the driver's own objects, through a facade or not. */
   final <T extends @Nullable Object> T exposeDriverObject(SqlCall<T> reach) throws SQLException {
     return call(
         CallKind.STATE,
@@ -281,6 +281,19 @@ abstract class SessionBinding {
           UnguardedCalls.expect(session);
           return reached;
         });
+  }
+
+  /** Gives the borrower an object that cannot be cut off when the loan ends. */
+  final void letEscape(Object driversOwn) throws SQLException {
+    if (!session.gate.enter(generation)) {
+      throw ended();
+    }
+    try {
+      UnguardedCalls.expect(session);
+      session.driverAccess.escaped(driversOwn.getClass());
+    } finally {
+      session.gate.leave();
+    }
   }
 
   final void markLongHold() {

@@ -10,8 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Sees, on the socket, what a borrower does through the driver's own objects: I/O while no handle
- * is in a call. What is sent that way costs a reset, and a deadline ends it with the connection. It
- * stays on the socket after the loan, since the objects may have been kept.
+ * is in a call. What is sent that way costs a reset, and a deadline ends it with the connection.
  *
  * <p>It does not refer to the loan's handles, so that the pool notices when those are collected.
  */
@@ -35,15 +34,12 @@ final class UnguardedCalls implements Traffic {
     } else {
       session.cleaner.markUnwrapped();
     }
-    if (session.isCheapToReplace()) {
-      session.health.replaceOnReturn(); // It has no socket on which a later use would show.
-    }
   }
 
   @Override
   public @Nullable Registration before(boolean write) {
     if (session.gate.generation() != generation) {
-      return session.staleCalls.before(write);
+      return null;
     }
     boolean guarded = session.gate.isBusy();
     // With two threads, the call that is in the gate need not be the one that writes.

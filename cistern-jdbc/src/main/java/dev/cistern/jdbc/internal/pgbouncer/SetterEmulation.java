@@ -1,8 +1,8 @@
 package dev.cistern.jdbc.internal.pgbouncer;
 
 import dev.cistern.jdbc.Pooler;
+import dev.cistern.jdbc.internal.driver.DriverReflection;
 import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
@@ -86,11 +86,7 @@ final class SetterEmulation implements InvocationHandler {
       }
       case "setAutoCommit" -> setAutoCommit((boolean) arguments[0]);
       default -> {
-        try {
-          return method.invoke(driver, arguments);
-        } catch (InvocationTargetException e) {
-          throw Objects.requireNonNullElse(e.getCause(), e);
-        }
+        return DriverReflection.forward(driver, method, arguments);
       }
     }
     return null;

@@ -14,11 +14,9 @@ import dev.cistern.jdbc.internal.session.SqlCall;
 import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlHint;
-import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collections;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One connection to a pooler that gives each transaction, or statement, any server session. */
@@ -147,12 +145,19 @@ final class TransactionModeInterceptor implements SessionInterceptor {
     return undo;
   }
 
+  /** A COPY is judged like a statement. The driver's other methods that take SQL are refused. */
   @Override
-  public @Nullable Object callDriver(
-      Object facade, Method method, SqlCall<Optional<Object>> call, Judge judge)
+  public void beforeDriverCall(String method, @Nullable Object first, Judge judge)
       throws SQLException {
-    return new DriverCalls(unsupported, sql -> admitCopy(judge.judge(sql)))
-        .call(facade, method, call);
+    if (method.startsWith("exec")) {
+      throw unsupported.refusal(
+          "SQL sent through the driver's %s could change a server session that other clients share. Instead, use a Statement's JDBC methods."
+              .formatted(method));
+    } else if (method.equals("startCopy")) {
+      admitCopy(judge.judge(String.valueOf(first)));
+    } else if (method.equals("fastpathCall")) {
+      start.beforeWork();
+    }
   }
 
   private void admitCopy(SqlEffects sql) throws SQLException {

@@ -1,6 +1,7 @@
 package dev.cistern.jdbc.internal.pgbouncer;
 
 import dev.cistern.jdbc.internal.driver.DriverReflection;
+import dev.cistern.jdbc.internal.driver.PgjdbcApis;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -32,7 +33,7 @@ final class TransactionStart {
 
   /** Has the driver's large objects come here too, also those that {@code setBlob} makes. */
   void followLargeObjects(DriverReflection driver) throws SQLException {
-    driver.set("fastpath", DriverCalls.fastpathOf(driver, this::beforeWork));
+    driver.set("fastpath", PgjdbcApis.fastpathOf(driver, this::beforeWork));
     try {
       driver.call("getLargeObjectAPI"); // The first time takes a query.
     } catch (SQLException noLargeObjects) {

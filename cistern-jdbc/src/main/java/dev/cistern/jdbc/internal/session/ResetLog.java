@@ -62,4 +62,15 @@ public final class ResetLog {
           changes);
     }
   }
+
+  void escaped(String subject, Class<?> type) {
+    String site = findSite();
+    if (site != null && sites.size() < MAX_SITES && sites.add(site)) {
+      LOG.warn(
+          "{} replaces each connection from which {} takes the driver's own {}, since it could be used under a later borrower. If the driver has interfaces for this, such as PGConnection, unwrap to those; to accept the risk, set sessionReset=NEVER.",
+          subject,
+          site,
+          type.getName());
+    }
+  }
 }

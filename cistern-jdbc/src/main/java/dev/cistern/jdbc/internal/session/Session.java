@@ -6,11 +6,8 @@ import dev.cistern.jdbc.SessionReset;
 import dev.cistern.jdbc.internal.config.DataSourceConfig;
 import dev.cistern.jdbc.internal.dialect.Backend;
 import dev.cistern.jdbc.internal.dialect.Dialect;
-import dev.cistern.jdbc.internal.driver.Traffic;
-import dev.cistern.jdbc.internal.sql.SessionChange;
 import dev.cistern.jdbc.internal.sql.SqlClassifier;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
-import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
@@ -52,8 +49,7 @@ public final class Session implements Inspectable {
   public final LastResults results;
   public final CallInspector inspector;
 
-  /** Watches the socket after a loan that has unwrapped something. */
-  public final Traffic staleCalls;
+  public final DriverAccess driverAccess;
 
   /** How long the server lets it idle. */
   public final Duration idleLimit;
@@ -78,7 +74,7 @@ public final class Session implements Inspectable {
     Dialect.Facts facts = setup.facts;
     health = new SessionHealth(connection, dialect, owner.scheduler(), facts.writable());
     idleLimit = facts.idleLimit().orElse(DataSourceConfig.NO_LIMIT);
-    staleCalls = new StaleCalls(owner, gate, health);
+    driverAccess = new DriverAccess(owner, dialect, health);
     results = new LastResults(dialect, owner.resultReaders());
     transaction = new TransactionState(connection, dialect);
     timer = new WatchdogTimer(health, dialect, owner);
@@ -95,7 +91,8 @@ public final class Session implements Inspectable {
             timer,
             setup.policy,
             setup.resetter,
-            initial);
+            initial,
+            driverAccess);
     failures = new FailureClassifier(dialect, owner, health, transaction, cleaner, interceptor);
     StatementObserver observer =
         new StatementObserver(
@@ -141,20 +138,6 @@ public final class Session implements Inspectable {
 
   public boolean hasCatalog() {
     return setup.catalog.exists();
-  }
-
-  /** Returns whether the driver's interfaces have to be shown through a facade. */
-  public boolean guardsDriverObjects() {
-    return interceptor.sharesServerSession()
-        && owner.settings().sessionReset() != SessionReset.NEVER;
-  }
-
-  /** Returns whether the database is embedded, and no data lives in this connection. */
-  public boolean isCheapToReplace() {
-    String initSql = String.valueOf(owner.settings().connectionInitSql());
-    return (dialect.syntax() == SqlSyntax.H2 || dialect.syntax() == SqlSyntax.SQLITE)
-        && dialect.storage() != Dialect.Storage.PRIVATE_MEMORY
-        && !classifier.classify(initSql).has(SessionChange.ATTACH);
   }
 
   /** Returns all that SQL may do which is about to be sent through the driver's own objects. */

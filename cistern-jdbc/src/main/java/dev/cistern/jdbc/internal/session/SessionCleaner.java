@@ -9,7 +9,6 @@ import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
-import java.sql.SQLNonTransientException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +26,7 @@ public final class SessionCleaner {
   private final InitialProperties initial;
   private final SessionReset policy;
   private final SessionResetter resetter;
+  private final DriverAccess driverAccess;
 
   /** Whether there is anything to undo; the one field that an ordinary return reads. */
   private boolean present;
@@ -38,9 +38,6 @@ public final class SessionCleaner {
   private volatile boolean unwrapped;
   private boolean sentUnseen;
 
-  /** Whether an earlier borrower may have kept one of the driver's objects. */
-  private boolean everUnwrapped;
-
   SessionCleaner(
       Dialect dialect,
       SessionOwner owner,
@@ -50,7 +47,9 @@ public final class SessionCleaner {
       WatchdogTimer timer,
       SessionReset policy,
       SessionResetter resetter,
-      InitialProperties initial) {
+      InitialProperties initial,
+      DriverAccess driverAccess) {
+    this.driverAccess = driverAccess;
     this.connection = dialect.connection();
     this.dialect = dialect;
     this.owner = owner;
@@ -110,20 +109,6 @@ public final class SessionCleaner {
 
   public boolean isUnwrapped() {
     return unwrapped;
-  }
-
-  /** PostgreSQL's driver changes auto-commit without I/O, so {@link StaleCalls} cannot see that. */
-  void refuseStaleAutoCommit() throws SQLException {
-    if (everUnwrapped
-        && !unwrapped
-        && dialect.syntax() == SqlSyntax.POSTGRESQL
-        && transaction.disagreesWithDriver()) {
-      health.replaceOnReturn();
-      throw new SQLNonTransientException(
-          owner.subject()
-              + ": this SQL was not sent, because the connection's auto-commit mode was changed through a driver's object that an earlier borrower has kept. Unwrap it anew on each borrow.",
-          "55000");
-    }
   }
 
   /** Calls one of the connection's setters. */
@@ -191,7 +176,7 @@ public final class SessionCleaner {
   /** Returns whether there is no point in cleaning up, because the connection has to go. */
   boolean isUnfit() throws SQLException {
     dialect.follow();
-    if (unwrapped && dialect.isMidExchange()) {
+    if (unwrapped && driverAccess.cutOff()) {
       return true;
     }
     boolean replace =
@@ -250,7 +235,6 @@ public final class SessionCleaner {
     statementState = false;
     refusedWrite = false;
 
-    everUnwrapped |= unwrapped;
     unwrapped = false;
     sentUnseen = false;
     present = false;

@@ -2,10 +2,8 @@ package dev.cistern.jdbc.internal.session;
 
 import dev.cistern.jdbc.internal.dialect.Dialect;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
-import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** How a fleet or a pooler takes part in one session. The defaults change nothing. */
@@ -49,15 +47,12 @@ public interface SessionInterceptor {
   /** Adjusts the session's dialect, before it is used. */
   default void adjust(Dialect dialect) throws SQLException {}
 
-  /** Runs a method that the driver adds to JDBC's, which the borrower has called on a facade. */
-  default @Nullable Object callDriver(
-      Object facade, Method method, SqlCall<Optional<Object>> call, Judge judge)
-      throws SQLException {
-    return call.call().orElse(null);
-  }
+  /** Runs before a method that the driver adds to JDBC's, given its name and first argument. */
+  default void beforeDriverCall(String method, @Nullable Object first, Judge judge)
+      throws SQLException {}
 
-  /** Tells all that some SQL may do, or throws if the loan has ended. */
+  /** Tells all that some SQL may do. */
   interface Judge {
-    SqlEffects judge(String sql) throws SQLException;
+    SqlEffects judge(String sql);
   }
 }

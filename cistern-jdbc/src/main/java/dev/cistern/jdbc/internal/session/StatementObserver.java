@@ -94,7 +94,7 @@ final class StatementObserver {
     }
     dialect.follow();
     if (sql.runsStatement()) {
-      cleaner.refuseStaleAutoCommit();
+
       laterSessions.beforeWork();
     }
     if (kind == CallKind.BATCH || sql.callsProcedure()) {

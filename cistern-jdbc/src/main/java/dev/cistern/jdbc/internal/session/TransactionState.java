@@ -66,11 +66,6 @@ public final class TransactionState {
     return manual;
   }
 
-  /** Returns whether the driver's auto-commit mode is not the one that it was given. */
-  boolean disagreesWithDriver() throws SQLException {
-    return !begunInSql && manual == connection.getAutoCommit();
-  }
-
   boolean isPending() {
     return pending;
   }
