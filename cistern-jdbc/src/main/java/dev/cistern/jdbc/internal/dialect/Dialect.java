@@ -336,6 +336,26 @@ public abstract class Dialect {
     return wrappedType != null;
   }
 
+  /** Returns whether the driver may turn to another server session with no setter called. */
+  public boolean turnsByItself() {
+    return false;
+  }
+
+  /** Runs SQL outside a transaction, unless one is open. With pgjdbc that costs no more I/O. */
+  public final void withoutBeginning(Action<SQLException> sql) throws SQLException {
+    boolean toggles = seesTransactions() && !connection.getAutoCommit() && !inTransaction();
+    if (toggles) {
+      connection.setAutoCommit(true);
+    }
+    try {
+      sql.run();
+    } finally {
+      if (toggles && !connection.isClosed()) {
+        connection.setAutoCommit(false);
+      }
+    }
+  }
+
   /** Drops what the driver or the server has cached, if this SQL would read it otherwise. */
   public void beforeStatement(SqlEffects sql) throws SQLException {}
 

@@ -1,7 +1,6 @@
 package dev.cistern.jdbc.internal.dialect;
 
 import dev.cistern.jdbc.internal.driver.DriverSocket;
-import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -68,8 +67,8 @@ final class GenericDialect extends Dialect {
   }
 
   @Override
-  public boolean hasWorkBefore(SqlEffects sql) {
-    return hosts != null || super.hasWorkBefore(sql);
+  public boolean turnsByItself() {
+    return hosts != null;
   }
 
   @Override

@@ -216,7 +216,7 @@ final class PostgresDialect extends Dialect {
     if (shared) {
       execute("DISCARD SEQUENCES");
     } else {
-      executeWithoutBeginning("DISCARD SEQUENCES"); // It may yet set its isolation level.
+      withoutBeginning(() -> execute("DISCARD SEQUENCES")); // It may yet set its isolation level.
     }
     return true;
   }
@@ -374,23 +374,9 @@ final class PostgresDialect extends Dialect {
 
   @Override
   public boolean ping(int seconds) throws SQLException {
-    executeWithoutBeginning(""); // What isValid sends, but it keeps the server's reason to itself.
+    withoutBeginning(
+        () -> execute("")); // What isValid sends, but it keeps the server's reason to itself.
     return true;
-  }
-
-  /** Switching auto-commit costs no I/O. */
-  private void executeWithoutBeginning(String sql) throws SQLException {
-    boolean toggles = !connection.getAutoCommit() && !inTransaction();
-    if (toggles) {
-      connection.setAutoCommit(true);
-    }
-    try {
-      execute(sql);
-    } finally {
-      if (toggles && !connection.isClosed()) {
-        connection.setAutoCommit(false);
-      }
-    }
   }
 
   @Override

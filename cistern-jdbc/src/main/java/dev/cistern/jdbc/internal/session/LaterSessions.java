@@ -33,29 +33,25 @@ final class LaterSessions {
     }
   }
 
+  /** Returns whether even a plain query may meet a session that is new. */
+  boolean watchesEveryQuery() {
+    return initSql != null && dialect.turnsByItself();
+  }
+
   void beforeWork() throws SQLException {
-    if (initSql == null || initialised.contains(dialect.activeSession())) {
+    String sql = initSql;
+    if (sql == null || initialised.contains(dialect.activeSession())) {
       return;
     }
-    Connection connection = dialect.connection();
-    // Or the borrower's rollback would undo it.
-    boolean toggles =
-        dialect.seesTransactions() && !connection.getAutoCommit() && !dialect.inTransaction();
     try {
-      if (toggles) {
-        connection.setAutoCommit(true);
-      }
-      run(initSql, connection);
+      // Or the borrower's rollback would undo it.
+      dialect.withoutBeginning(() -> run(sql, dialect.connection()));
     } catch (SQLException e) {
       throw new SQLException(
           "connectionInitSql failed on the server to which the driver has turned, such as a replica: "
-              + LiteralMasker.mask(initSql, String.valueOf(e.getMessage())),
+              + LiteralMasker.mask(sql, String.valueOf(e.getMessage())),
           e.getSQLState(),
           e.getErrorCode());
-    } finally {
-      if (toggles && !connection.isClosed()) {
-        connection.setAutoCommit(false);
-      }
     }
     initialised.add(dialect.activeSession());
   }

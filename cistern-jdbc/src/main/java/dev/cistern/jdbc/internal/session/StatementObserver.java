@@ -82,6 +82,7 @@ final class StatementObserver {
   boolean passes(SqlEffects sql) {
     return !mode.differs()
         && !dialect.hasWorkBefore(sql)
+        && !laterSessions.watchesEveryQuery()
         && catalog.judge(sql) == sql
         && results.passes();
   }
