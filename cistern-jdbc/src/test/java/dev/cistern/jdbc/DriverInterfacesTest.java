@@ -10,10 +10,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.mysql.cj.jdbc.JdbcConnection;
+import com.mysql.cj.jdbc.JdbcStatement;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.io.StringReader;
 import java.io.StringWriter;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
@@ -21,13 +25,22 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGConnection;
+import org.postgresql.PGStatement;
 import org.postgresql.copy.CopyManager;
+import org.postgresql.copy.PGCopyOutputStream;
 import org.postgresql.core.BaseConnection;
+import org.postgresql.core.Oid;
 import org.postgresql.core.QueryExecutor;
+import org.postgresql.fastpath.Fastpath;
+import org.postgresql.jdbc.PgArray;
 import org.postgresql.jdbc.PgConnection;
+import org.postgresql.jdbc.PreferQueryMode;
 import org.postgresql.largeobject.LargeObject;
 import org.postgresql.largeobject.LargeObjectManager;
+import org.postgresql.util.PGmoney;
 
 /** What {@code unwrap} gives for one of the driver's interfaces, and all that comes from it. */
 class DriverInterfacesTest {
@@ -75,28 +88,154 @@ class DriverInterfacesTest {
   void theSameHoldsForMySqlsDriver() throws Exception {
     try (Rig rig = new Rig(Target.MYSQL, 1)) {
       JdbcConnection driver;
-      PreparedStatement statement;
       try (Connection first = rig.db.getConnection()) {
         driver = first.unwrap(JdbcConnection.class);
         assertThat(text(first, "SELECT CONNECTION_ID()")).isEqualTo(Long.toString(driver.getId()));
-        statement = driver.clientPrepareStatement("INSERT INTO t VALUES (?)");
-        statement.setInt(1, 1);
-        statement.executeUpdate();
+        assertThat(driver.getServerVersion().getMajor()).isPositive();
+        assertThat(driver.isSameResource(driver)).isTrue();
+        driver.ping();
+        first.createStatement().unwrap(JdbcStatement.class).enableStreamingResults();
       }
 
       rig.db.inTransaction(
           next -> {
             next.unwrap(JdbcConnection.class);
-            execute(next, "INSERT INTO t VALUES (2)");
+            execute(next, "INSERT INTO t VALUES (1)");
             assertThatThrownBy(driver::rollback).hasFieldOrPropertyWithValue("SQLState", "08003");
-            assertThatThrownBy(statement::execute).hasFieldOrPropertyWithValue("SQLState", "08003");
             assertThatThrownBy(driver::getId).isInstanceOf(IllegalStateException.class);
             return true;
           });
 
-      assertThat(rig.rows()).containsExactly("1", "2");
+      assertThat(rig.rows()).containsExactly("1");
       assertThat(rig.settle().replaced()).isZero();
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"infile", "user", "property", "comment", "lock", "queryMode"})
+  void whatNoResetUndoesInTheDriverCostsTheConnection(String change) throws Exception {
+    try (Rig rig = new Rig(change.equals("queryMode") ? Target.POSTGRES : Target.MYSQL, 1)) {
+      try (Connection c = rig.db.getConnection()) {
+        switch (change) {
+          case "infile" ->
+              c.createStatement()
+                  .unwrap(JdbcStatement.class)
+                  .setLocalInfileInputStream(new ByteArrayInputStream(new byte[1]));
+          case "user" -> c.unwrap(JdbcConnection.class).changeUser("root", "");
+          case "property" -> c.unwrap(JdbcConnection.class).getPropertySet();
+          case "comment" -> c.unwrap(JdbcConnection.class).setStatementComment("tenant");
+          case "lock" -> c.unwrap(JdbcConnection.class).getConnectionLock();
+          default ->
+              c.unwrap(BaseConnection.class)
+                  .getQueryExecutor()
+                  .setPreferQueryMode(PreferQueryMode.SIMPLE);
+        }
+      }
+      assertThat(rig.settle().replaced()).isOne();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void theDriversOptionsAreRestoredWithAndWithoutAPooler(boolean pooler) throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      if (pooler) {
+        rig.db.setPooler(Pooler.TRANSACTION);
+      }
+      try (Connection first = rig.db.getConnection()) {
+        PGConnection driver = first.unwrap(PGConnection.class);
+        driver.setDefaultFetchSize(7);
+        driver.addDataType("inet", PGmoney.class);
+      }
+      try (Connection next = rig.db.getConnection()) {
+        assertThat(next.createStatement().getFetchSize()).isZero();
+        assertThat(next.unwrap(BaseConnection.class).getTypeInfo().getPGobject("inet")).isNull();
+      }
+      assertThat(rig.settle().replaced()).isZero();
+    }
+  }
+
+  @Test
+  void theDriversOwnClassesCanBeBuiltOnIt() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      PGCopyOutputStream copy;
+      try (Connection connection = rig.db.getConnection()) {
+        BaseConnection driver = connection.unwrap(BaseConnection.class);
+        ResultSet elements = new PgArray(driver, Oid.INT4_ARRAY, "{4,5}").getResultSet();
+        assertThat(elements.next()).isTrue();
+        assertThat(elements.getInt(2)).isEqualTo(4);
+        assertThat(driver.prepareStatement("SELECT 1")).isInstanceOf(PGStatement.class);
+
+        Map<String, String> statuses = driver.getParameterStatuses();
+        execute(connection, "SET application_name = 'mine'");
+        assertThat(statuses).containsEntry("application_name", "mine");
+
+        driver.getLargeObjectAPI();
+        copy = new PGCopyOutputStream(driver, "COPY t FROM STDIN");
+        copy.write('1');
+        copy.endCopy();
+      }
+      assertThat(copy.getHandledRowCount()).isOne();
+      copy.close();
+      assertThat(rig.settle().replaced()).isZero();
+    }
+  }
+
+  @Test
+  void aCopyThatTheLoanOutlivedDoesNotEndInSilence() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      PGCopyOutputStream copy;
+      try (Connection connection = rig.db.getConnection()) {
+        copy = new PGCopyOutputStream(connection.unwrap(PGConnection.class), "COPY t FROM STDIN");
+        copy.write('1');
+      }
+      assertThatThrownBy(copy::close).isInstanceOf(IOException.class);
+      assertThat(rig.rows()).isEmpty();
+    }
+  }
+
+  @Test
+  @SuppressWarnings("deprecation")
+  void aKeptFastpathCannotRenumberTheNextBorrowersFunctions() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      Fastpath kept;
+      try (Connection first = rig.db.getConnection()) {
+        kept = first.unwrap(PGConnection.class).getFastpathAPI();
+      }
+      kept.addFunction("lo_creat", 0);
+      long id =
+          rig.db.inTransaction(c -> c.unwrap(PGConnection.class).getLargeObjectAPI().createLO());
+      assertThat(id).isPositive();
+    }
+  }
+
+  /** The server answers the cancelled query before it closes the request's own connection. */
+  @Test
+  void aCancelFromAnotherThreadMayFinish() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      for (int round = 0; round < 10; round++) {
+        try (Connection connection = rig.db.getConnection()) {
+          PGConnection driver = connection.unwrap(PGConnection.class);
+          Future<Throwable> unused =
+              spawn(
+                  "cancel",
+                  () -> {
+                    eventually(() -> isSleeping(rig));
+                    return catchThrowable(driver::cancelQuery);
+                  });
+          assertThatThrownBy(() -> execute(connection, "SELECT pg_sleep(60)"))
+              .hasFieldOrPropertyWithValue("SQLState", "57014");
+        }
+      }
+      // A starved machine may take longer over one than the pool waits.
+      assertThat(rig.settle().replaced()).isLessThan(3);
+    }
+  }
+
+  private static boolean isSleeping(Rig rig) {
+    return rig.admin.number(
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
+        == 1;
   }
 
   @Test
@@ -169,11 +308,7 @@ class DriverInterfacesTest {
               () ->
                   catchThrowable(
                       () -> ((BaseConnection) driver).execSQLUpdate("SELECT pg_sleep(60)")));
-      eventually(
-          () ->
-              rig.admin.number(
-                      "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
-                  == 1);
+      eventually(() -> isSleeping(rig));
 
       connection.close();
 

@@ -255,8 +255,7 @@ class SessionResetTest {
                       c.unwrap(BaseConnection.class).execSQLUpdate(sql);
                       yield true;
                     }
-                    case MYSQL ->
-                        c.unwrap(JdbcConnection.class).clientPrepareStatement(sql).execute();
+                    case MYSQL -> c.unwrap(JdbcConnection.class).createStatement().execute(sql);
                     default -> c.createStatement().execute(sql);
                   },
               c -> {

@@ -1,14 +1,20 @@
 package dev.cistern.jdbc;
 
+import static dev.cistern.jdbc.Rig.eventually;
 import static dev.cistern.jdbc.Rig.execute;
+import static dev.cistern.jdbc.Timing.spawn;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
+import org.postgresql.PGConnection;
 import org.postgresql.ds.PGSimpleDataSource;
+import org.postgresql.jdbc.PgConnection;
 
 /** The driver's own connection, kept after the loan in which it was unwrapped. */
 class StaleDriverObjectTest {
@@ -81,6 +87,28 @@ class StaleDriverObjectTest {
     }
   }
 
+  @Test
+  void takingItWhileACancelIsUnderWayCostsTheConnectionToo() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      try (Connection connection = rig.db.getConnection()) {
+        Statement statement = connection.createStatement();
+        connection.unwrap(PGConnection.class);
+        int sockets = rig.relay.accepted();
+        rig.relay.freezeNew();
+        Future<Throwable> query =
+            spawn("query", () -> catchThrowable(() -> statement.execute("SELECT pg_sleep(60)")));
+        eventually(() -> rig.running() == 1);
+        Future<Throwable> cancel = spawn("cancel", () -> catchThrowable(statement::cancel));
+        eventually(() -> rig.relay.accepted() > sockets);
+        connection.unwrap(PgConnection.class);
+        rig.relay.thaw();
+        assertThat(cancel.get()).isNull();
+        assertThat(query.get()).hasFieldOrPropertyWithValue("SQLState", "57014");
+      }
+      assertThat(rig.settle().replaced()).isOne();
+    }
+  }
+
   @OnServers
   void theCostIsToldOnceForEachPlace(Target target) throws Exception {
     try (Rig rig = new Rig(target, 1)) {
@@ -90,7 +118,7 @@ class StaleDriverObjectTest {
       assertThat(rig.log("WARN"))
           .singleElement()
           .asString()
-          .contains("StaleDriverObjectTest.keep", "interfaces", "sessionReset=NEVER");
+          .contains("StaleDriverObjectTest.keep", "takes the driver's own", "sessionReset=NEVER");
     }
   }
 

@@ -9,6 +9,7 @@ import dev.cistern.jdbc.internal.driver.DriverSocket;
 import dev.cistern.jdbc.internal.driver.Traffic;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
+import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -25,6 +26,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +34,9 @@ import org.jspecify.annotations.Nullable;
  * assume the worst.
  */
 public abstract class Dialect {
+  private static final Pattern LEAVES_DRIVER_ALONE =
+      Pattern.compile("(get|is|has|supports|versionMeets).*|ping|(en|dis)ableStreamingResults");
+
   /**
    * What a new connection tells of itself.
    *
@@ -517,6 +522,11 @@ public abstract class Dialect {
 
   /** Undoes the driver's own setters. Does no I/O. */
   public void restoreDriver() throws SQLException {}
+
+  /** Returns whether a method of the driver's own may change it in a way that nothing undoes. */
+  public boolean changesDriverForGood(Method method) {
+    return !LEAVES_DRIVER_ALONE.matcher(method.getName()).matches();
+  }
 
   /** Has the driver make the queries of its own that it would make for the first who unwraps it. */
   public void beforeUnwrap() throws SQLException {}

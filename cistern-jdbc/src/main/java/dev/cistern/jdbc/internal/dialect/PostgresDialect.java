@@ -9,6 +9,7 @@ import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.invoke.MethodHandle;
+import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -37,6 +38,9 @@ final class PostgresDialect extends Dialect {
   /** What the driver's own setters change on a connection. */
   private static final List<String> OPTIONS =
       List.of("DefaultFetchSize", "PrepareThreshold", "Autosave", "AdaptiveFetch", "QueryTimeout");
+
+  private static final Set<String> OF_THE_CONNECTION =
+      Set.of("PGConnection", "BaseConnection", "QueryExecutor", "TypeInfo");
 
   private static final String FACTS =
       """
@@ -89,6 +93,14 @@ final class PostgresDialect extends Dialect {
   PostgresDialect(Connection connection, DriverSocket socket) throws SQLException {
     super(connection, socket);
     bind(unwrap("org.postgresql.core.BaseConnection"));
+    for (String name : OPTIONS) {
+      try {
+        MethodHandle getter = driver.method("get" + name);
+        options.add(new Option(name, getter, requireNonNull(DriverReflection.invoke(getter))));
+      } catch (SQLFeatureNotSupportedException e) {
+        LoggerFactory.getLogger(Dialect.class).debug("This driver is older than its {}", name);
+      }
+    }
   }
 
   @Override
@@ -179,14 +191,6 @@ final class PostgresDialect extends Dialect {
   public void record(Setup setup) throws SQLException {
     requireWorkingReset();
     reset = new PostgresReset(connection, setup);
-    for (String name : OPTIONS) {
-      try {
-        MethodHandle getter = driver.method("get" + name);
-        options.add(new Option(name, getter, requireNonNull(DriverReflection.invoke(getter))));
-      } catch (SQLFeatureNotSupportedException e) {
-        LoggerFactory.getLogger(Dialect.class).debug("This driver is older than its {}", name);
-      }
-    }
   }
 
   @Override
@@ -322,8 +326,16 @@ final class PostgresDialect extends Dialect {
   }
 
   @Override
+  public boolean changesDriverForGood(Method method) {
+    String name = method.getName();
+    return OF_THE_CONNECTION.contains(method.getDeclaringClass().getSimpleName())
+        && (name.startsWith("set") || name.startsWith("add") || name.startsWith("remove"))
+        && !name.equals("addDataType")
+        && !OPTIONS.contains(name.substring("set".length()));
+  }
+
+  @Override
   public void reset(SqlEffects changes) throws SQLException {
-    restoreDriver();
     requireNonNull(reset).run(connection, unlockSql.get(), changes);
     // Takes the notifications that came before the UNLISTEN out of the driver, without I/O.
     executor.call("getNotifications");

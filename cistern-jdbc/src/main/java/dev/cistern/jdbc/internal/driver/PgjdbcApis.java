@@ -3,6 +3,9 @@ package dev.cistern.jdbc.internal.driver;
 import dev.cistern.Action;
 import java.lang.reflect.Proxy;
 import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +35,13 @@ public final class PgjdbcApis {
     };
   }
 
+  /** Returns a statement without any wrapper if the connection is pgjdbc's own, else as it is. */
+  public static Object unwrapped(Statement statement, Object connection) throws SQLException {
+    return connection.getClass().getName().equals("org.postgresql.jdbc.PgConnection")
+        ? statement.unwrap(new DriverReflection(connection).type("org.postgresql.PGStatement"))
+        : statement;
+  }
+
   /** Returns what the driver sends large objects through, with an action before each call. */
   public static Object fastpathOf(DriverReflection driver, Action<SQLException> before)
       throws SQLException {
@@ -56,7 +66,8 @@ public final class PgjdbcApis {
 
   private static @Nullable Object withFunctionsOf(DriverReflection original, Object made) {
     Optional<DriverReflection> numbers = original.field("func");
-    numbers.ifPresent(found -> new DriverReflection(made).set("func", found.target()));
+    numbers.ifPresent(
+        found -> new DriverReflection(made).set("func", new HashMap<>((Map<?, ?>) found.target())));
     return numbers.isPresent() ? made : null;
   }
 

@@ -3,7 +3,7 @@ package dev.cistern.jdbc.internal.handle;
 import static dev.cistern.jdbc.internal.driver.DriverReflection.forward;
 
 import dev.cistern.jdbc.CisternConnection;
-import dev.cistern.jdbc.internal.session.Session;
+import dev.cistern.jdbc.internal.driver.PgjdbcApis;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -14,7 +14,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +38,12 @@ final class Facade implements InvocationHandler {
       };
 
   /** Stands in for the handle of an object that JDBC does not know. */
-  private record NoHandle(Object raw) {}
+  private record NoHandle(Object raw) {
+    @Override
+    public String toString() {
+      return raw.getClass().getName();
+    }
+  }
 
   private final SessionBinding binding;
   private final Object handle;
@@ -101,6 +105,17 @@ final class Facade implements InvocationHandler {
     return facade == null ? value : facade.handle;
   }
 
+  /** Returns what the driver is to get for an argument, which it may cast to its own class. */
+  static @Nullable Object forDriver(SessionBinding binding, @Nullable Object argument)
+      throws SQLException {
+    Facade facade = behind(argument);
+    if (facade == null || facade.handle instanceof ArrayValue) {
+      return Handles.raw(binding, argument);
+    }
+    facade.binding.checkOpen();
+    return facade.raw;
+  }
+
   private static @Nullable Facade behind(@Nullable Object value) {
     return value instanceof Proxy
             && Proxy.isProxyClass(value.getClass())
@@ -120,16 +135,15 @@ final class Facade implements InvocationHandler {
           && self instanceof Connection) {
         return self;
       }
-      return forward(handle, method, arguments);
+      Object result = forward(handle, method, arguments);
+      return result instanceof StatementHandle statement && self instanceof Connection
+          ? ofStatement(statement, method.getReturnType())
+          : result;
     }
     try {
       return describes
-          ? DriverResults.guard(
-              binding,
-              self,
-              method,
-              binding.callLight(() -> Optional.ofNullable(callRaw(method, arguments))).orElse(null))
-          : callDriver(self, method, arguments);
+          ? DriverMethods.describe(binding, self, raw, method, arguments)
+          : DriverMethods.call(binding, self, raw, method, arguments);
     } catch (SQLException e) {
       if (Stream.of(method.getExceptionTypes()).anyMatch(declared -> declared.isInstance(e))) {
         throw e;
@@ -138,49 +152,9 @@ final class Facade implements InvocationHandler {
     }
   }
 
-  private @Nullable Object callDriver(Object self, Method method, Object @Nullable [] arguments)
-      throws Throwable {
-    Session session = binding.session;
-    if (!session.cleaner.isUnwrapped()) {
-      binding.exposeDriverObject(() -> raw);
-    }
-    binding.checkOpen(); // Or a stale call would count against a later loan.
-    session.driverAccess.enter();
-    try {
-      binding.checkOpen();
-      if (session.driverAccess.isGuarded()) {
-        session.interceptor.beforeDriverCall(
-            method.getName(), arguments == null ? null : arguments[0], session::judge);
-      }
-      return DriverResults.guard(
-          binding, self, method, forward(raw, method, rawArguments(arguments)));
-    } finally {
-      session.driverAccess.leave();
-    }
-  }
-
-  /** The driver casts what it is given back to its own classes. */
-  private @Nullable Object[] rawArguments(Object @Nullable [] arguments) throws SQLException {
-    @Nullable Object[] raws = arguments == null ? new Object[0] : arguments.clone();
-    for (int i = 0; i < raws.length; i++) {
-      Facade facade = behind(raws[i]);
-      if (facade != null && facade.handle instanceof NoHandle) {
-        facade.binding.checkOpen();
-        raws[i] = facade.raw;
-      } else {
-        raws[i] = Handles.raw(binding, raws[i]);
-      }
-    }
-    return raws;
-  }
-
-  private @Nullable Object callRaw(Method method, Object[] arguments) throws SQLException {
-    try {
-      return forward(raw, method, arguments);
-    } catch (SQLException | RuntimeException | Error e) {
-      throw e;
-    } catch (Throwable e) {
-      throw new SQLException(e.getMessage(), e);
-    }
+  /** The driver's own classes cast the statements of a connection that they are given. */
+  @SuppressWarnings("unchecked")
+  private Object ofStatement(StatementHandle statement, Class<?> type) throws SQLException {
+    return of(binding, statement, PgjdbcApis.unwrapped(statement.raw(), raw), (Class<Object>) type);
   }
 }

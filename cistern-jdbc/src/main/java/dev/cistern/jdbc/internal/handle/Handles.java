@@ -114,7 +114,7 @@ public final class Handles {
       }
     }
     if (attached && binding.isOpen()) {
-      binding.letEscape(value); // It was asked for by the driver's own class.
+      binding.letEscape(type); // It was asked for by the driver's own class.
     }
     return value;
   }
@@ -177,7 +177,7 @@ public final class Handles {
               .formatted(type.getName()),
           "0A000");
     }
-    binding.letEscape(own);
+    binding.letEscape(type);
     return own;
   }
 

@@ -284,13 +284,13 @@ abstract class SessionBinding {
   }
 
   /** Gives the borrower an object that cannot be cut off when the loan ends. */
-  final void letEscape(Object driversOwn) throws SQLException {
+  final void letEscape(Class<?> type) throws SQLException {
     if (!session.gate.enter(generation)) {
       throw ended();
     }
     try {
       UnguardedCalls.expect(session);
-      session.driverAccess.escaped(driversOwn.getClass());
+      session.driverAccess.spend("takes the driver's own " + type.getName());
     } finally {
       session.gate.leave();
     }

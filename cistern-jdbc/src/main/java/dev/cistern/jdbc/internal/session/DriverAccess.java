@@ -1,23 +1,31 @@
 package dev.cistern.jdbc.internal.session;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import dev.cistern.jdbc.SessionReset;
 import dev.cistern.jdbc.internal.dialect.Dialect;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.regex.Pattern;
 
 /**
  * Keeps the driver's own objects from a later borrower's session. A call that passes a facade ends
- * with its loan. An object that has no facade cannot be cut off, so it costs the connection.
+ * with its loan. An object that has no facade, or a change that nothing undoes, costs the
+ * connection.
  */
 public final class DriverAccess {
-  private static final Pattern ATTACHES_MEMORY = Pattern.compile("(?is)\\battach\\b.*(memory|'')");
+  private static final Pattern ATTACHES_MEMORY =
+      Pattern.compile("(?i)\\battach\\b[^;]*(memory|'')");
 
   private final SessionOwner owner;
   private final Dialect dialect;
   private final SessionHealth health;
 
-  /** These stay out of the {@link CallGate}, so that what they send counts as unseen. */
-  private final AtomicInteger calls = new AtomicInteger();
+  /** Read-locked by each call. These stay out of the gate, so that what they send is unseen. */
+  private final ReadWriteLock calls = new ReentrantReadWriteLock();
+
+  private volatile boolean spent;
 
   DriverAccess(SessionOwner owner, Dialect dialect, SessionHealth health) {
     this.owner = owner;
@@ -30,11 +38,12 @@ public final class DriverAccess {
     return owner.settings().sessionReset() != SessionReset.NEVER;
   }
 
-  /** Notes that the borrower has been given one of the driver's objects itself. */
-  public void escaped(Class<?> type) {
-    if (isGuarded() && !health.isUnfit() && !holdsData()) {
+  /** Notes that the borrower has done what only the end of the connection undoes. */
+  public void spend(String deed) {
+    if (!spent && isGuarded() && !holdsData()) {
+      spent = true;
       health.replaceOnReturn();
-      owner.resets().escaped(owner.subject(), type);
+      owner.resets().spent(owner.subject(), deed);
     }
   }
 
@@ -45,19 +54,34 @@ public final class DriverAccess {
 
   /** Counts a call in. The caller then checks that its loan lasts, and must {@link #leave}. */
   public void enter() {
-    calls.incrementAndGet();
+    calls.readLock().lock();
   }
 
   public void leave() {
-    calls.decrementAndGet();
+    calls.readLock().unlock();
   }
 
   /** Ends whatever a loan has left under way, and returns whether there was anything. */
   boolean cutOff() {
-    boolean busy = calls.get() > 0 || dialect.isMidExchange();
+    boolean busy = !callsEnd() || dialect.isMidExchange();
     if (busy) {
       health.abandon(true);
     }
     return busy;
+  }
+
+  /** A cancel request outlasts the query that it stops, and PgBouncer 1.18 dies if it is cut. */
+  private boolean callsEnd() {
+    Lock alone = calls.writeLock();
+    try {
+      if (!alone.tryLock() && !alone.tryLock(CallWatchdog.GRACE.toNanos(), NANOSECONDS)) {
+        return false;
+      }
+      alone.unlock();
+      return true;
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return false;
+    }
   }
 }

@@ -63,14 +63,14 @@ public final class ResetLog {
     }
   }
 
-  void escaped(String subject, Class<?> type) {
+  void spent(String subject, String deed) {
     String site = findSite();
     if (site != null && sites.size() < MAX_SITES && sites.add(site)) {
       LOG.warn(
-          "{} replaces each connection from which {} takes the driver's own {}, since it could be used under a later borrower. If the driver has interfaces for this, such as PGConnection, unwrap to those; to accept the risk, set sessionReset=NEVER.",
+          "{} replaces each connection on which {} {}, since that could reach a later borrower. JDBC's methods cost nothing, nor do PGConnection's; to accept the risk, set sessionReset=NEVER.",
           subject,
           site,
-          type.getName());
+          deed);
     }
   }
 }

@@ -201,6 +201,9 @@ public final class SessionCleaner {
   void remove() throws SQLException {
     boolean reset = needsReset() && resetter.exists();
     report(reset);
+    if (unwrapped && driverAccess.isGuarded()) {
+      dialect.restoreDriver();
+    }
     mode.beforeRestore();
     if (!(reset && resetter.isBuiltIn() && dialect.resetEndsTransaction())) {
       if (mayBeInTransaction()) {
@@ -219,7 +222,6 @@ public final class SessionCleaner {
       owner.resets().counted();
     } else {
       if (unwrapped && !sentUnseen) {
-        dialect.restoreDriver();
         initial.findLocalChanges();
       }
       initial.restore(sentUnseen, false);

@@ -95,7 +95,6 @@ final class StatementObserver {
     }
     dialect.follow();
     if (sql.runsStatement()) {
-
       laterSessions.beforeWork();
     }
     if (kind == CallKind.BATCH || sql.callsProcedure()) {
