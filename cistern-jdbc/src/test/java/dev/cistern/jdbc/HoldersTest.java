@@ -20,6 +20,7 @@ import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.postgresql.PGConnection;
 import org.postgresql.jdbc.PgConnection;
 import org.springframework.jdbc.datasource.DataSourceUtils;
 
@@ -124,6 +125,19 @@ class HoldersTest {
       assertThat(text(escaped, "SELECT 1")).isEqualTo("1");
       assertThat(rows.getStatement().execute("SELECT 1")).isTrue();
       assertThat(rig.db.stats().inUse()).isEqualTo(2);
+    }
+  }
+
+  /** As every connection that Jdbi has had. */
+  @Test
+  void aDroppedConnectionWhoseInterfaceWasUnwrappedIsReclaimed() throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      rig.db.setBorrowTraces(BorrowTraces.ALWAYS);
+      rig.db.getConnection().unwrap(PGConnection.class).getLargeObjectAPI();
+
+      collectUntil(() -> rig.db.stats().destroyed() > 0);
+
+      assertThat(rig.text("SELECT 1")).isEqualTo("1");
     }
   }
 

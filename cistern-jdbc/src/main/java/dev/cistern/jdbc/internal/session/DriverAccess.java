@@ -40,11 +40,16 @@ public final class DriverAccess {
 
   /** Notes that the borrower has done what only the end of the connection undoes. */
   public void spend(String deed) {
-    if (!spent && isGuarded() && !holdsData()) {
+    if (gaveOnlyFacades()) {
       spent = true;
       health.replaceOnReturn();
       owner.resets().spent(owner.subject(), deed);
     }
+  }
+
+  /** Returns whether a borrower who has unwrapped something can have had only facades. */
+  boolean gaveOnlyFacades() {
+    return !spent && isGuarded() && !holdsData();
   }
 
   private boolean holdsData() {

@@ -222,7 +222,7 @@ public final class Session implements Inspectable {
 
   /** Returns whether nobody can reach the connection except through a handle. */
   public boolean isReclaimable() {
-    return !cleaner.isUnwrapped() && !gate.isBusy();
+    return (!cleaner.isUnwrapped() || driverAccess.gaveOnlyFacades()) && !gate.isBusy();
   }
 
   /** Takes the connection from whoever has it. Never blocks; {@link #stop} follows. */
