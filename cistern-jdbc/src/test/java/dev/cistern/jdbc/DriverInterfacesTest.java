@@ -6,6 +6,7 @@ import static dev.cistern.jdbc.Timing.spawn;
 import static dev.cistern.testbed.Database.text;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
@@ -13,6 +14,7 @@ import com.mysql.cj.jdbc.JdbcConnection;
 import com.mysql.cj.jdbc.JdbcStatement;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.StringReader;
 import java.io.StringWriter;
 import java.sql.Connection;
@@ -26,6 +28,7 @@ import java.util.concurrent.TimeUnit;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGConnection;
 import org.postgresql.PGStatement;
@@ -94,6 +97,7 @@ class DriverInterfacesTest {
         assertThat(driver.getServerVersion().getMajor()).isPositive();
         assertThat(driver.isSameResource(driver)).isTrue();
         driver.ping();
+        var unused = driver.lowerCaseTableNames();
         first.createStatement().unwrap(JdbcStatement.class).enableStreamingResults();
       }
 
@@ -112,9 +116,9 @@ class DriverInterfacesTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"infile", "user", "property", "comment", "lock", "queryMode"})
+  @ValueSource(strings = {"infile", "user", "property", "comment", "lock", "queryMode", "times"})
   void whatNoResetUndoesInTheDriverCostsTheConnection(String change) throws Exception {
-    try (Rig rig = new Rig(change.equals("queryMode") ? Target.POSTGRES : Target.MYSQL, 1)) {
+    try (Rig rig = new Rig(change.matches("queryMode|times") ? Target.POSTGRES : Target.MYSQL, 1)) {
       try (Connection c = rig.db.getConnection()) {
         switch (change) {
           case "infile" ->
@@ -124,6 +128,7 @@ class DriverInterfacesTest {
           case "user" -> c.unwrap(JdbcConnection.class).changeUser("root", "");
           case "property" -> c.unwrap(JdbcConnection.class).getPropertySet();
           case "comment" -> c.unwrap(JdbcConnection.class).setStatementComment("tenant");
+          case "times" -> c.unwrap(BaseConnection.class).getTimestampUtils();
           case "lock" -> c.unwrap(JdbcConnection.class).getConnectionLock();
           default ->
               c.unwrap(BaseConnection.class)
@@ -181,6 +186,64 @@ class DriverInterfacesTest {
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aCastWorksAndItsResultsNameItsStatements(boolean pooler) throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      if (pooler) {
+        rig.db.setPooler(Pooler.TRANSACTION);
+      }
+      try (Connection connection = rig.db.getConnection()) {
+        Connection cast = connection.unwrap(Connection.class);
+        assertThat(cast).isInstanceOf(PGConnection.class);
+        PreparedStatement statement = cast.prepareStatement("SELECT 1");
+        assertThat(statement.executeQuery().getStatement()).isSameAs(statement);
+      }
+    }
+  }
+
+  /** For these the driver begins a transaction without its read-only mode. */
+  @ParameterizedTest
+  @CsvSource({
+    "copy, false",
+    "copy, true",
+    "class, false",
+    "objects, false",
+    "objects, true",
+    "blob, false",
+    "blob, true"
+  })
+  void aReadOnlyTransactionIsOneWhateverBeginsIt(String first, boolean pooler) throws Exception {
+    try (Rig rig = new Rig(Target.POSTGRES, 1)) {
+      if (pooler) {
+        rig.db.setPooler(Pooler.TRANSACTION);
+      }
+      long stored =
+          rig.db.inTransaction(c -> c.unwrap(PGConnection.class).getLargeObjectAPI().createLO());
+      SqlWork<?> work =
+          c -> {
+            switch (first) {
+              case "copy" -> copyOut(c.unwrap(PGConnection.class));
+              case "class" -> copyOut(c.unwrap(PgConnection.class));
+              case "objects" ->
+                  c.unwrap(PGConnection.class)
+                      .getLargeObjectAPI()
+                      .open(stored, LargeObjectManager.READ);
+              default -> c.prepareStatement("SELECT ?").setBlob(1, InputStream.nullInputStream());
+            }
+            return c.createStatement().execute("INSERT INTO t VALUES (1)");
+          };
+      assertThatThrownBy(
+              () -> rig.db.inTransaction(TransactionOptions.defaults().withReadOnly(true), work))
+          .hasFieldOrPropertyWithValue("SQLState", "25006");
+    }
+  }
+
+  private static void copyOut(PGConnection driver) {
+    assertThatCode(() -> driver.getCopyAPI().copyOut("COPY t TO STDOUT", new StringWriter()))
+        .doesNotThrowAnyException();
+  }
+
   @Test
   void aCopyThatTheLoanOutlivedDoesNotEndInSilence() throws Exception {
     try (Rig rig = new Rig(Target.POSTGRES, 1)) {
@@ -200,7 +263,10 @@ class DriverInterfacesTest {
     try (Rig rig = new Rig(Target.POSTGRES, 1)) {
       Fastpath kept;
       try (Connection first = rig.db.getConnection()) {
-        kept = first.unwrap(PGConnection.class).getFastpathAPI();
+        PGConnection driver = first.unwrap(PGConnection.class);
+        kept = driver.getFastpathAPI();
+        kept.addFunction("mine", 7);
+        assertThat(driver.getFastpathAPI().getID("mine")).isEqualTo(7);
       }
       kept.addFunction("lo_creat", 0);
       long id =

@@ -7,11 +7,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.postgresql.PGConnection;
 import org.postgresql.ds.PGSimpleDataSource;
 import org.postgresql.jdbc.PgConnection;
@@ -148,6 +150,15 @@ class StaleDriverObjectTest {
       rig.run("CREATE TABLE m.kept AS SELECT 7 n");
       keep(Target.SQLITE, rig);
       assertThat(rig.text("SELECT n FROM m.kept")).isEqualTo("7");
+    }
+  }
+
+  @Test
+  void anAttachedFileIsNoReasonToKeepTheConnection(@TempDir Path folder) throws Exception {
+    try (Rig rig = new Rig(Target.SQLITE, 1)) {
+      rig.db.setConnectionInitSql("ATTACH '" + folder.resolve("memory_game.db") + "' AS m");
+      keep(Target.SQLITE, rig);
+      assertThat(rig.replaced()).isOne();
     }
   }
 }

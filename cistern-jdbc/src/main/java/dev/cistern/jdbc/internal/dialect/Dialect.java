@@ -35,7 +35,8 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class Dialect {
   private static final Pattern LEAVES_DRIVER_ALONE =
-      Pattern.compile("(get|is|has|supports|versionMeets).*|ping|(en|dis)ableStreamingResults");
+      Pattern.compile(
+          "(get|is|has|supports|stores|lowerCase|versionMeets).*|ping|(en|dis)ableStreamingResults");
 
   /**
    * What a new connection tells of itself.
@@ -522,6 +523,9 @@ public abstract class Dialect {
 
   /** Undoes the driver's own setters. Does no I/O. */
   public void restoreDriver() throws SQLException {}
+
+  /** Runs before a borrower's call of a method that the driver adds to JDBC's. */
+  public void beforeDriverCall(String method) throws SQLException {}
 
   /** Returns whether a method of the driver's own may change it in a way that nothing undoes. */
   public boolean changesDriverForGood(Method method) {

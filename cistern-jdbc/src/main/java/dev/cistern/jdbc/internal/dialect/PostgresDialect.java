@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cistern.jdbc.internal.driver.DriverReflection;
 import dev.cistern.jdbc.internal.driver.DriverSocket;
+import dev.cistern.jdbc.internal.driver.PgjdbcApis;
 import dev.cistern.jdbc.internal.sql.SqlEffects;
 import dev.cistern.jdbc.internal.sql.SqlSyntax;
 import java.io.IOException;
@@ -107,6 +108,7 @@ final class PostgresDialect extends Dialect {
   void bind(DriverReflection driver) throws SQLException {
     this.driver = driver;
     caches.bind(driver);
+    PgjdbcApis.precede(driver, () -> {});
     executor = driver.get("getQueryExecutor");
     transactionState = executor.method("getTransactionState");
     Optional<DriverReflection> stream = executor.field("pgStream");
@@ -322,6 +324,13 @@ final class PostgresDialect extends Dialect {
       if (!option.value.equals(DriverReflection.invoke(option.getter))) {
         driver.call("set" + option.name, option.value);
       }
+    }
+  }
+
+  @Override
+  public void beforeDriverCall(String method) throws SQLException {
+    if (PgjdbcApis.beginsByItself(method)) {
+      PgjdbcApis.beginIfReadOnly(driver);
     }
   }
 

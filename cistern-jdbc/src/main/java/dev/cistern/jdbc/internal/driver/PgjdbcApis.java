@@ -2,10 +2,9 @@ package dev.cistern.jdbc.internal.driver;
 
 import dev.cistern.Action;
 import java.lang.reflect.Proxy;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.HashMap;
-import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -15,24 +14,34 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PgjdbcApis {
   private static final String BASE_CONNECTION = "org.postgresql.core.BaseConnection";
+  private static final String COPY_MANAGER = "org.postgresql.copy.CopyManager";
+  private static final String LARGE_OBJECT_MANAGER =
+      "org.postgresql.largeobject.LargeObjectManager";
   private static final String FASTPATH = "org.postgresql.fastpath.Fastpath";
 
   private PgjdbcApis() {}
 
   /** Returns the like of such an API on another connection; null for any other object. */
   public static @Nullable Object remake(Object api, Object connection) throws SQLException {
-    DriverReflection original = new DriverReflection(api);
-    if (!api.getClass().getName().startsWith("org.postgresql.")
-        || !original.type(BASE_CONNECTION).isInstance(connection)) {
+    String name = api.getClass().getName();
+    if (!name.equals(COPY_MANAGER) && !name.equals(LARGE_OBJECT_MANAGER)) {
       return null;
     }
-    return switch (api.getClass().getName()) {
-      case "org.postgresql.copy.CopyManager" -> madeOn(connection, api.getClass());
-      case FASTPATH -> withFunctionsOf(original, madeOn(connection, api.getClass()));
-      case "org.postgresql.largeobject.LargeObjectManager" ->
-          madeOn(withoutQueries(connection, original.type(BASE_CONNECTION)), api.getClass());
-      default -> null;
-    };
+    DriverReflection original = new DriverReflection(api);
+    Class<?> base = original.type(BASE_CONNECTION);
+    if (!base.isInstance(connection)) {
+      return null;
+    }
+    if (name.equals(COPY_MANAGER)) {
+      return madeOn(connection, api.getClass());
+    }
+    Optional<DriverReflection> functions = original.field("fp").flatMap(fp -> fp.field("func"));
+    if (functions.isEmpty()) {
+      return null;
+    }
+    Object fastpath = madeOn(connection, original.type(FASTPATH));
+    new DriverReflection(fastpath).set("func", functions.get().target());
+    return madeOn(withoutQueries(connection, base, fastpath), api.getClass());
   }
 
   /** Returns a statement without any wrapper if the connection is pgjdbc's own, else as it is. */
@@ -42,17 +51,24 @@ public final class PgjdbcApis {
         : statement;
   }
 
-  /** Returns what the driver sends large objects through, with an action before each call. */
-  public static Object fastpathOf(DriverReflection driver, Action<SQLException> before)
+  /**
+   * Puts an action before each COPY and each call for a large object that the driver's own APIs
+   * make, also for {@code setBlob}. Only the first action that is given counts.
+   */
+  public static void precede(DriverReflection driver, Action<SQLException> action)
       throws SQLException {
+    if (driver.field("fastpath").isPresent()) {
+      return;
+    }
     Object executor =
         driver
             .get("getQueryExecutor")
             .intercepted(
                 driver.type("org.postgresql.core.QueryExecutor"),
                 (self, method, arguments) -> {
-                  if (method.getName().equals("fastpathCall")) {
-                    before.run();
+                  if (beginsByItself(method.getName())) {
+                    action.run();
+                    beginIfReadOnly(driver);
                   }
                   return null;
                 });
@@ -61,23 +77,37 @@ public final class PgjdbcApis {
             driver.type(BASE_CONNECTION),
             (self, method, arguments) ->
                 method.getName().equals("getQueryExecutor") ? executor : null);
-    return madeOn(connection, driver.type(FASTPATH));
+    driver.set("fastpath", madeOn(connection, driver.type(FASTPATH)));
+    driver.set("copyManager", madeOn(connection, driver.type(COPY_MANAGER)));
   }
 
-  private static @Nullable Object withFunctionsOf(DriverReflection original, Object made) {
-    Optional<DriverReflection> numbers = original.field("func");
-    numbers.ifPresent(
-        found -> new DriverReflection(made).set("func", new HashMap<>((Map<?, ?>) found.target())));
-    return numbers.isPresent() ? made : null;
+  /**
+   * Returns whether this method of the executor begins a transaction without its read-only mode.
+   */
+  public static boolean beginsByItself(String method) {
+    return method.equals("startCopy") || method.equals("fastpathCall");
+  }
+
+  /** Has the driver begin a read-only transaction as it does for a statement. */
+  public static void beginIfReadOnly(DriverReflection driver) throws SQLException {
+    Connection connection = (Connection) driver.target();
+    if (connection.isReadOnly()
+        && !connection.getAutoCommit()
+        && String.valueOf(driver.call("getTransactionState")).equals("IDLE")) {
+      try (Statement statement = connection.createStatement()) {
+        statement.execute("SHOW transaction_read_only");
+      }
+    }
   }
 
   /** The manager's constructor asks for its functions' numbers, which the driver has already. */
-  private static Object withoutQueries(Object connection, Class<?> type) {
+  private static Object withoutQueries(Object connection, Class<?> type, Object fastpath) {
     return new DriverReflection(connection)
         .intercepted(
             type,
             (self, method, arguments) ->
                 switch (method.getName()) {
+                  case "getFastpathAPI" -> fastpath;
                   case "getMetaData", "createStatement" -> empty(method.getReturnType());
                   default -> null;
                 });

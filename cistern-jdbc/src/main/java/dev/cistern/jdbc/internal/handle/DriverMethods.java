@@ -40,6 +40,7 @@ final class DriverMethods {
         session.interceptor.beforeDriverCall(
             method.getName(), given.length == 0 ? null : given[0], session::judge);
       }
+      session.dialect.beforeDriverCall(method.getName());
       if (session.dialect.changesDriverForGood(method)) {
         session.driverAccess.spend("calls the driver's " + method.getName());
       }

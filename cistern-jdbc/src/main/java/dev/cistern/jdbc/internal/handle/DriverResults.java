@@ -20,7 +20,7 @@ final class DriverResults {
           """
           \\[+[^L]|java\\.lang\\.(String.*|Number|Boolean|Character|Enum|Class|Throwable)|java\\.time\\..*\
           |java\\.nio\\.(Buffer|charset\\.Charset)|java\\.util\\.(Date|UUID|TimeZone|logging\\.Logger)\
-          |org\\.postgresql\\.(core\\.(Encoding|Notification)|jdbc\\.TimestampUtils|util\\.(PGobject|HostSpec))\
+          |org\\.postgresql\\.(core\\.(Encoding|Notification)|util\\.(PGobject|HostSpec))\
           |com\\.mysql\\.cj\\.ServerVersion\
           """);
 
@@ -53,7 +53,7 @@ final class DriverResults {
     if (guarded != result && type.isInstance(guarded)) {
       return guarded;
     }
-    binding.letEscape(type);
+    binding.letEscape(type, result);
     return result;
   }
 

@@ -10,6 +10,7 @@ import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -155,6 +156,9 @@ final class Facade implements InvocationHandler {
   /** The driver's own classes cast the statements of a connection that they are given. */
   @SuppressWarnings("unchecked")
   private Object ofStatement(StatementHandle statement, Class<?> type) throws SQLException {
-    return of(binding, statement, PgjdbcApis.unwrapped(statement.raw(), raw), (Class<Object>) type);
+    Object shown =
+        of(binding, statement, PgjdbcApis.unwrapped(statement.raw(), raw), (Class<Object>) type);
+    statement.facade = (Statement) shown;
+    return shown;
   }
 }

@@ -114,7 +114,7 @@ public final class Handles {
       }
     }
     if (attached && binding.isOpen()) {
-      binding.letEscape(type); // It was asked for by the driver's own class.
+      binding.letEscape(type, value); // It was asked for by the driver's own class.
     }
     return value;
   }
@@ -147,7 +147,7 @@ public final class Handles {
     if (type.isInstance(handle)) {
       // Other pools answer a JDBC interface with the driver's object, which callers then cast.
       return type.isInterface() && type.isInstance(raw)
-          ? Facade.of(binding, type.cast(handle), raw, type)
+          ? Facade.of(binding, type.cast(handle), behindPoolsOwn(binding, raw), type)
           : type.cast(handle);
     }
     T own =
@@ -177,8 +177,15 @@ public final class Handles {
               .formatted(type.getName()),
           "0A000");
     }
-    binding.letEscape(type);
+    binding.letEscape(type, own);
     return own;
+  }
+
+  /** Behind a pooler, the session's connection is one that the pool has put around the driver's. */
+  private static Object behindPoolsOwn(SessionBinding binding, Object raw) throws SQLException {
+    return raw instanceof Connection connection && binding.session.interceptor.sharesServerSession()
+        ? binding.callDirect(() -> connection.unwrap(Connection.class))
+        : raw;
   }
 
   private static boolean needsFacade(SessionBinding binding, Object handle) {

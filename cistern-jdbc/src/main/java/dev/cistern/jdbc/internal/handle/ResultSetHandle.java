@@ -43,7 +43,7 @@ abstract class ResultSetHandle extends CloseableHandle implements ResultSet {
       Statement driverOwn = binding.callLight(raw()::getStatement);
       statement = driverOwn == null ? null : new ForwardingStatement(binding, driverOwn);
     }
-    return statement;
+    return statement == null || statement.facade == null ? statement : statement.facade;
   }
 
   @Override

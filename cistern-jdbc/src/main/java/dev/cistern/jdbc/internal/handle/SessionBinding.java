@@ -284,15 +284,20 @@ abstract class SessionBinding {
   }
 
   /** Gives the borrower an object that cannot be cut off when the loan ends. */
-  final void letEscape(Class<?> type) throws SQLException {
+  final void letEscape(Class<?> type, @Nullable Object own) throws SQLException {
     if (!session.gate.enter(generation)) {
       throw ended();
     }
     try {
       UnguardedCalls.expect(session);
-      session.driverAccess.spend("takes the driver's own " + type.getName());
+      String hint = type.getSimpleName().equals("PgConnection") ? " in place of PGConnection" : "";
+      session.driverAccess.spend("takes the driver's own " + type.getName() + hint);
     } finally {
       session.gate.leave();
+    }
+    if ((own instanceof Connection || own instanceof Statement)
+        && session.transaction.expectUnseenErrors()) {
+      run(CallKind.STATE, () -> {});
     }
   }
 

@@ -24,6 +24,9 @@ abstract class StatementHandle extends CloseableHandle implements Statement {
   private boolean limited;
   private boolean wrote;
 
+  /** What the borrower holds in place of this, if anything. */
+  @Nullable Statement facade;
+
   /** Other threads read it after the gate, whose entry publishes it. */
   private boolean executing;
 

@@ -33,7 +33,7 @@ final class TransactionStart {
 
   /** Has the driver's large objects come here too, also those that {@code setBlob} makes. */
   void followLargeObjects(DriverReflection driver) throws SQLException {
-    driver.set("fastpath", PgjdbcApis.fastpathOf(driver, this::beforeWork));
+    PgjdbcApis.precede(driver, this::beforeWork);
     try {
       driver.call("getLargeObjectAPI"); // The first time takes a query.
     } catch (SQLException noLargeObjects) {

@@ -184,10 +184,28 @@ public final class CallExecutor {
             return true;
           });
     }
-    if (transaction.mayHaveFailed() && kind.isWork) {
-      checkTransaction(kind, sql);
+    try {
+      if (transaction.mayHaveFailed() && kind.isWork) {
+        checkTransaction(kind, sql);
+      }
+      return runGuarded(kind, sql, timer.deadline(), statement, body);
+    } finally {
+      if (transaction.unseenRollbacks.wantsMark() && transaction.isManual() && !health.isLost()) {
+        markTransaction();
+      }
     }
-    return runGuarded(kind, sql, timer.deadline(), statement, body);
+  }
+
+  private void markTransaction() {
+    Quietly.attempt(
+        "mark a transaction",
+        () ->
+            runGuarded(
+                CallKind.STATE,
+                SqlEffects.READ,
+                timer.deadline(),
+                null,
+                transaction.unseenRollbacks::mark));
   }
 
   /** After an error: asks what became of the transaction, and refuses to commit a part of it. */

@@ -16,7 +16,8 @@ import java.util.regex.Pattern;
  */
 public final class DriverAccess {
   private static final Pattern ATTACHES_MEMORY =
-      Pattern.compile("(?i)\\battach\\b[^;]*(memory|'')");
+      Pattern.compile(
+          "(?i)\\battach\\s+(database\\s+)?(''|['\"][^'\"]*(:memory:|mode=memory|vfs=memdb))");
 
   private final SessionOwner owner;
   private final Dialect dialect;

@@ -67,7 +67,7 @@ public final class ResetLog {
     String site = findSite();
     if (site != null && sites.size() < MAX_SITES && sites.add(site)) {
       LOG.warn(
-          "{} replaces each connection on which {} {}, since that could reach a later borrower. JDBC's methods cost nothing, nor do PGConnection's; to accept the risk, set sessionReset=NEVER.",
+          "{} replaces each connection on which {} {}, since that could reach a later borrower. To accept that risk, set sessionReset=NEVER.",
           subject,
           site,
           deed);

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 public final class TransactionState {
   private final Dialect dialect;
   private final Connection connection;
+  final UnseenRollbacks unseenRollbacks;
 
   /** Whether statements wait for a commit: auto-commit is off, or SQL has begun a transaction. */
   private boolean manual;
@@ -55,6 +56,7 @@ public final class TransactionState {
   TransactionState(Connection connection, Dialect dialect) {
     this.connection = connection;
     this.dialect = dialect;
+    this.unseenRollbacks = new UnseenRollbacks(dialect);
   }
 
   /** Returns whether there may be something to commit or roll back. */
@@ -164,6 +166,7 @@ public final class TransactionState {
    */
   boolean rollBackIfBroken(boolean mayRecover) throws SQLException {
     settleDoubt();
+    lostWrite = lostWrite || unseenRollbacks.happened();
     if (!lostWrite
         && !mayRecover
         && (failure != null || dialect.knowsDriver())
@@ -194,6 +197,11 @@ public final class TransactionState {
     working(true);
     unseen = true;
     holdsWrite |= manual;
+  }
+
+  /** Notes that errors may pass unseen, and returns whether the next call has work for that. */
+  public boolean expectUnseenErrors() {
+    return unseenRollbacks.watch();
   }
 
   public boolean hasWritten() {
@@ -272,6 +280,7 @@ public final class TransactionState {
     inDoubt = false;
     marked = false;
     mayHaveCommittedPart = false;
+    unseenRollbacks.transactionEnded();
   }
 
   void ended() throws SQLException {
@@ -308,6 +317,7 @@ public final class TransactionState {
     manual = !autoCommit;
     forget();
     unseen = false;
+    unseenRollbacks.loanEnded();
     begunInSql = false;
   }
 }

@@ -1,0 +1,93 @@
+package dev.cistern.jdbc.internal.session;
+
+import dev.cistern.jdbc.internal.dialect.Dialect;
+import dev.cistern.jdbc.internal.sql.SqlSyntax;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds out whether MySQL has given a transaction up for an error that only the driver's own object
+ * saw. The next statement would begin another as if nothing had happened.
+ *
+ * <p>Each transaction gets a savepoint. If that is gone at the commit, the session's counters tell
+ * whether the server took it or the borrower's own SQL may have.
+ */
+final class UnseenRollbacks {
+  private static final String COUNTERS =
+      "SHOW SESSION STATUS WHERE Variable_name REGEXP '^(Handler_rollback|Com_(commit|rollback|release_savepoint|begin|create|alter|drop|truncate|rename|lock_tables|call))'";
+  private static final int DOES_NOT_EXIST = 1305;
+
+  private record Counts(long undone, long ends) {}
+
+  private final Dialect dialect;
+  private boolean watching;
+  private @Nullable Counts atMark;
+
+  UnseenRollbacks(Dialect dialect) {
+    this.dialect = dialect;
+  }
+
+  /** Starts for this loan, and returns whether the database needs it. */
+  boolean watch() {
+    watching = dialect.syntax() == SqlSyntax.MYSQL;
+    return watching;
+  }
+
+  boolean wantsMark() {
+    return watching && atMark == null;
+  }
+
+  boolean mark() throws SQLException {
+    Counts counts = count();
+    dialect.execute("SAVEPOINT cistern_unseen");
+    atMark = counts;
+    return true;
+  }
+
+  boolean happened() throws SQLException {
+    Counts before = atMark;
+    if (before == null) {
+      return false;
+    }
+    Counts now = count();
+    if (now.undone == before.undone || now.ends != before.ends) {
+      return false;
+    }
+    atMark = null;
+    try {
+      dialect.execute("RELEASE SAVEPOINT cistern_unseen");
+      return false;
+    } catch (SQLException e) {
+      if (e.getErrorCode() != DOES_NOT_EXIST) {
+        throw e;
+      }
+      return true;
+    }
+  }
+
+  void transactionEnded() {
+    atMark = null;
+  }
+
+  void loanEnded() {
+    watching = false;
+  }
+
+  private Counts count() throws SQLException {
+    long undone = 0;
+    long ends = 0;
+    try (Statement statement = dialect.connection().createStatement();
+        ResultSet rows = statement.executeQuery(COUNTERS)) {
+      while (rows.next()) {
+        if (rows.getString(1).startsWith("Handler")) {
+          undone += rows.getLong(2);
+        } else {
+          ends += rows.getLong(2);
+        }
+      }
+    }
+    return new Counts(undone, ends);
+  }
+}
