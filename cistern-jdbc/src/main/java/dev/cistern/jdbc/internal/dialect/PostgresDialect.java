@@ -395,8 +395,8 @@ final class PostgresDialect extends Dialect {
 
   @Override
   public boolean ping(int seconds) throws SQLException {
-    withoutBeginning(
-        () -> execute("")); // What isValid sends, but it keeps the server's reason to itself.
+    // What isValid sends, but it keeps the server's reason to itself.
+    withoutBeginning(() -> execute(""));
     return true;
   }
 

@@ -21,8 +21,8 @@ final class DriverMethods {
       throws Throwable {
     if (method.getDeclaringClass().getName().equals("org.postgresql.copy.CopyOperation")
         && !method.getName().equals("cancelCopy")) {
-      return forward(
-          raw, method, arguments); // These tell of that COPY alone, also when it is over.
+      // These tell of that COPY alone, also when it is over.
+      return forward(raw, method, arguments);
     }
     binding.checkOpen(); // Or a stale call would hold up the end of a later loan.
     Session session = binding.session;
