@@ -41,6 +41,52 @@ class UnseenErrorsTest {
   }
 
   @OnServers
+  void savepointsAndProceduresDoNotHideIt(Target target) throws Exception {
+    assumeFalse(target.isPostgres());
+    try (Rig rig = new Rig(target, 1)) {
+      rig.directly("CREATE PROCEDURE idle() DO 0");
+      for (String sql : List.of("RELEASE SAVEPOINT a", "ROLLBACK TO a", "CALL idle()")) {
+        try (Connection connection = rig.db.getConnection()) {
+          connection.setAutoCommit(false);
+          Connection own = driversOwn(target, connection);
+          execute(connection, "SAVEPOINT a");
+          execute(own, sql);
+          WholeCommitTest.loseADeadlock(rig, own);
+          assertThatThrownBy(connection::commit)
+              .isInstanceOf(SQLTransactionRollbackException.class);
+        }
+      }
+      assertThat(rig.rows()).isEmpty();
+    }
+  }
+
+  @OnServers
+  void anOlderSavepointOrAProceduresCommitIsNotTakenForIt(Target target) throws Exception {
+    assumeFalse(target.isPostgres());
+    try (Rig rig = new Rig(target, 1)) {
+      rig.directly("CREATE PROCEDURE store() COMMIT");
+      int id = 0;
+      for (String sql : List.of("RELEASE SAVEPOINT a", "ROLLBACK TO a", "CALL store()")) {
+        try (Connection connection = rig.db.getConnection()) {
+          connection.setAutoCommit(false);
+          String insert = "INSERT INTO t VALUES (" + ++id + ")";
+          execute(connection, insert);
+          if (id == 1) {
+            connection.setSavepoint("a");
+          } else if (id == 2) {
+            execute(connection, "SAVEPOINT a");
+          }
+          Connection own = driversOwn(target, connection);
+          assertThatThrownBy(() -> execute(own, insert)).isInstanceOf(SQLException.class);
+          execute(own, sql);
+          connection.commit();
+        }
+      }
+      assertThat(rig.rows()).containsExactly("1", "2", "3");
+    }
+  }
+
+  @OnServers
   void nothingElseDoes(Target target) throws Exception {
     assumeFalse(target.isPostgres());
     try (Rig rig = new Rig(target, 1);

@@ -34,6 +34,9 @@ import org.jspecify.annotations.Nullable;
  * assume the worst.
  */
 public abstract class Dialect {
+  /** MySQL's error for a missing savepoint or routine. */
+  static final int DOES_NOT_EXIST = 1305;
+
   private static final Pattern LEAVES_DRIVER_ALONE =
       Pattern.compile(
           "(get|is|has|supports|stores|lowerCase|versionMeets).*|ping|(en|dis)ableStreamingResults");
@@ -230,6 +233,19 @@ public abstract class Dialect {
   /** Returns whether the open transaction is the one that was marked, and removes the mark. */
   public boolean isMarked() throws SQLException {
     return true;
+  }
+
+  /** Returns whether the savepoint was still there. */
+  public final boolean releaseMySqlSavepoint(String name) throws SQLException {
+    try {
+      execute("RELEASE SAVEPOINT " + name);
+      return true;
+    } catch (SQLException e) {
+      if (e.getErrorCode() != DOES_NOT_EXIST) {
+        throw e;
+      }
+      return false;
+    }
   }
 
   /** Returns whether plans were discarded in a shared session since this was last asked. */

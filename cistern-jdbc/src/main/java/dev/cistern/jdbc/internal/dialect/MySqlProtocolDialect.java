@@ -48,7 +48,6 @@ abstract class MySqlProtocolDialect extends Dialect {
   static final int RESET_COMMAND = 0x1F;
 
   private static final int WRONG_VALUE = 1231;
-  private static final int DOES_NOT_EXIST = 1305;
   private static final int NO_ROUTINE_PRIVILEGE = 1370;
   private static final int NO_DATABASE = 1046;
   private static final int DEADLOCK = 1213;
@@ -362,15 +361,7 @@ abstract class MySqlProtocolDialect extends Dialect {
 
   @Override
   public final boolean isMarked() throws SQLException {
-    try {
-      execute("RELEASE SAVEPOINT cistern_mark");
-      return true;
-    } catch (SQLException e) {
-      if (e.getErrorCode() != DOES_NOT_EXIST) {
-        throw e;
-      }
-      return false;
-    }
+    return releaseMySqlSavepoint("cistern_mark");
   }
 
   @Override

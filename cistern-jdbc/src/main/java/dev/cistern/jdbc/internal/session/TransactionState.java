@@ -233,6 +233,7 @@ public final class TransactionState {
 
   /** Sets a savepoint, for which SQLite's driver turns auto-commit off. */
   public Savepoint savepoint(SqlCall<Savepoint> setter) throws SQLException {
+    unseenRollbacks.savepointSet();
     try {
       return setter.call();
     } finally {
@@ -304,6 +305,9 @@ public final class TransactionState {
     // More may follow the end in the same text, so only the driver's word clears "pending".
     if (ends && (!open || sql.onlyRollsBack() || sql.onlyCommits())) {
       ended();
+    }
+    if (sql.usesSavepoint()) {
+      unseenRollbacks.savepointSet();
     }
     begunInSql = open && (begunInSql || autoCommit || sql.begins());
     manual = open || !autoCommit;

@@ -16,14 +16,16 @@ import org.jspecify.annotations.Nullable;
  */
 final class UnseenRollbacks {
   private static final String COUNTERS =
-      "SHOW SESSION STATUS WHERE Variable_name REGEXP '^(Handler_rollback|Com_(commit|rollback|release_savepoint|begin|create|alter|drop|truncate|rename|lock_tables|call))'";
-  private static final int DOES_NOT_EXIST = 1305;
+      "SHOW SESSION STATUS WHERE Variable_name REGEXP '^(Handler_rollback|Com_(commit|rollback|release_savepoint|begin|create|alter|drop|truncate|rename|lock_tables))'";
 
   private record Counts(long undone, long ends) {}
 
   private final Dialect dialect;
   private boolean watching;
   private @Nullable Counts atMark;
+
+  /** Only a savepoint that is older than the mark can take the mark with it. */
+  private boolean olderSavepoint;
 
   UnseenRollbacks(Dialect dialect) {
     this.dialect = dialect;
@@ -56,19 +58,16 @@ final class UnseenRollbacks {
       return false;
     }
     atMark = null;
-    try {
-      dialect.execute("RELEASE SAVEPOINT cistern_unseen");
-      return false;
-    } catch (SQLException e) {
-      if (e.getErrorCode() != DOES_NOT_EXIST) {
-        throw e;
-      }
-      return true;
-    }
+    return !dialect.releaseMySqlSavepoint("cistern_unseen");
+  }
+
+  void savepointSet() {
+    olderSavepoint |= atMark == null;
   }
 
   void transactionEnded() {
     atMark = null;
+    olderSavepoint = false;
   }
 
   void loanEnded() {
@@ -81,9 +80,10 @@ final class UnseenRollbacks {
     try (Statement statement = dialect.connection().createStatement();
         ResultSet rows = statement.executeQuery(COUNTERS)) {
       while (rows.next()) {
-        if (rows.getString(1).startsWith("Handler")) {
+        String counter = rows.getString(1);
+        if (counter.startsWith("Handler")) {
           undone += rows.getLong(2);
-        } else {
+        } else if (olderSavepoint || !counter.endsWith("savepoint")) {
           ends += rows.getLong(2);
         }
       }
